@@ -1,0 +1,3 @@
+"""Agent Attention Notifier."""
+
+__version__ = "0.1.0"

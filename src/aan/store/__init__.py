@@ -1,0 +1,1 @@
+"""All SQL. Each function takes a connection; those that write expect an open transaction."""
