@@ -1,0 +1,1 @@
+"""What owns the windows. These reach a window, never a tab."""
