@@ -1,0 +1,1 @@
+"""Answers that come by email. They are unverified input, and resolve and approve nothing."""

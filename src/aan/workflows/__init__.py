@@ -1,0 +1,1 @@
+"""Tasks that scripts report through the version-1 event contract."""
