@@ -1,0 +1,1 @@
+"""What the agents spent, and how long they waited: a ledger, and reports from it."""
