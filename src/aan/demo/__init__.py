@@ -1,0 +1,1 @@
+"""Sample data on a temporary database, for `aan demo` and the screenshots."""

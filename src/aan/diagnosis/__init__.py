@@ -1,0 +1,1 @@
+"""What `aan doctor` looks at."""

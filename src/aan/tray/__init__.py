@@ -1,0 +1,1 @@
+"""The icon in the menu bar or tray."""
