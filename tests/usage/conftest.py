@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def ctx(user):
+    return user.context()

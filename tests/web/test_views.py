@@ -1,0 +1,165 @@
+"""The report and the health view, and what holds in every view, in a real browser."""
+
+import re
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from msgspec.structs import replace
+from playwright.sync_api import expect
+
+from aan.core.sessions import Change
+from aan.demo import history, sample
+from aan.demo.sample import ask_and_reply
+from aan.inbox import changes, listing
+from aan.store import outbox, replies
+from aan.usage import charts, report
+from tests.support.outside import wait_until
+from tests.web.scenes import finish, lose_a_notice
+
+MARKUP = "<img src=x onerror=alert(1)><b>&amp;\"'{n}$&"
+
+
+def test_the_report_shows_the_ledger_and_gives_values_on_hover_and_focus(user, ctx, visit):
+    sample.fill(ctx)
+    page = visit()
+    page.keyboard.press("r")
+    expect(page.locator(".cell").first).to_be_visible()
+    whole = report.build(ctx)
+    last = whole.days[-1]
+    cell = page.locator(f'.cell[href="#report/{last.date}"]')
+
+    cell.hover()
+    expect(page.locator(".tip")).to_contain_text(f"Cost{charts.money(last)}")
+    page.mouse.move(0, 0)
+    page.locator(".cell").nth(8).focus()
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".cell").nth(1)).to_be_focused()
+    expect(page.locator(".tip strong")).to_have_text(page.locator(".cell").nth(1).get_attribute("data-key"))
+
+    page.get_by_role("button", name="26 weeks").click()
+    page.get_by_role("button", name="Cost", exact=True).click()
+    expect(page.locator(".card", has_text="Usage")).to_contain_text(charts.money(whole.totals))
+    for title, shares in {"Agents": whole.agents, "Models": whole.models, "Projects": whole.projects}.items():
+        dearest = sorted(shares, key=lambda share: -share.cost_usd)
+        expect(
+            page.locator(".card", has=page.get_by_role("heading", name=title, level=2)).locator("b")
+        ).to_have_text([charts.money(s) for s in dearest])
+    expect(page.locator(".card", has_text="Time spent waiting")).to_contain_text(
+        f"{whole.waiting.count} requests"
+    )
+
+    page.get_by_role("button", name="Report options").click()
+    with page.expect_download() as download:
+        page.get_by_role("menuitem", name="Save as CSV").click()
+    assert Path(download.value.path()).read_bytes().decode().splitlines() == (
+        user.run("report", "--by", "week", "--csv").stdout.splitlines()
+    )
+
+    cell.click()
+    sessions = user.json("report", "--date", last.date)["sessions"]
+    expect(page.locator(".spell .name")).to_have_text([session["title"] for session in sessions])
+    expect(page.locator(".lane span")).to_have_count(sum(len(s["activity"] + s["waits"]) for s in sessions))
+
+
+def test_a_long_first_import_shows_its_progress(ctx, visit):
+    page, held = visit(service_workers="block"), []
+    page.route("**/aan/usage-update", lambda route: held.append(route))
+    page.route("**/aan/usage-progress*", lambda route: route.fulfill(json=0.25))
+    page.keyboard.press("r")
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", "0.25")
+    held[0].continue_()
+    expect(page.get_by_text("Nothing was used in this time.")).to_be_visible()
+
+
+def test_health_retries_a_dead_delivery_and_marks_a_reply_unverified(user, ctx, service, visit):
+    (user.home / ".claude").mkdir()
+    page = visit()
+    lose_a_notice(ctx, "Second time lucky")
+    ask_and_reply(ctx, "Read the release notes", "Open the draft", "Yes, ship it")
+
+    page.get_by_role("link", name="Health 1 problem").click()
+
+    expect(page.locator(".card", has_text="Sources")).to_contain_text("aan setup claude")
+    expect(page.locator(".card", has_text="Workflow requests")).to_contain_text("Open the draft")
+    expect(page.locator(".card", has_text="Replies")).to_contain_text(re.compile("Unverified.*Yes, ship it"))
+    page.get_by_role("button", name="Retry").click()
+    wait_until(lambda: "Second time lucky" in service.output)
+    expect(page.get_by_text("Dead deliveries")).to_have_count(0)
+    assert outbox.dead(ctx.db) == []
+    page.get_by_role("button", name="Send a test").click()
+    wait_until(lambda: "test notice" in service.output)
+
+    user.run("setup", "claude")
+    page.reload()
+    expect(page.get_by_text("No problem has been reported")).to_be_visible()
+
+
+def test_markup_in_a_title_project_host_or_reply_stays_text(ctx, visit):
+    project = f"/work/{MARKUP}"
+    finish(ctx, "local", title=MARKUP, project=project)
+    local, _ = listing.find(ctx, "local")
+    changes.commit(ctx, [Change(replace(local, id="0" * 12, host=MARKUP, title="remote"))])
+    ask_and_reply(ctx, MARKUP, MARKUP, MARKUP)
+    page = visit()
+
+    def shows_it_as_text(selector):
+        expect(page.locator(selector).first).to_contain_text(MARKUP)
+        expect(page.locator("img")).to_have_count(1)  # the logo
+
+    shows_it_as_text(f'[data-id="{local.id}"] .title')
+    shows_it_as_text(f'[data-id="{local.id}"] .project')
+    expect(page.get_by_label(f"Select {MARKUP}").first).to_be_attached()
+    page.get_by_role("button", name="Filter").click()
+    page.get_by_role("menuitemradio", name=MARKUP).click()
+    expect(page.locator(".title")).to_have_text(["remote"])
+    shows_it_as_text(".chip")
+    page.keyboard.press("j")
+    page.keyboard.press("w")
+    shows_it_as_text(".sheet")
+    page.keyboard.press("Escape")
+    page.keyboard.press("h")
+    shows_it_as_text(".quote")
+    shows_it_as_text(".steps")
+    history.write(Path(ctx.paths.home), [project], [MARKUP], ctx.clock())
+    page.keyboard.press("r")
+    page.locator(".share", has_text=MARKUP).first.focus()
+    shows_it_as_text(".tip")
+    page.locator(".cell:not([data-level='0'])").last.click()
+    shows_it_as_text(".spell .name")
+    assert "TrustedHTML" in page.evaluate(
+        "() => { try { document.body.innerHTML = '<b>' } catch (error) { return error.message } }"
+    )
+
+
+@pytest.mark.parametrize(
+    ("scheme", "locale", "width", "pending"),
+    [("light", "en-US", 400, "Pending"), ("dark", "zh-CN", 1000, "待处理")],
+)
+def test_every_view_passes_axe_and_fits_the_window(ctx, visit, scheme, locale, width, pending):
+    sample.fill(ctx)
+    finish(ctx, "lost", title="A wide title, " * 5 + "lost", project="/" + "wide." * 40)
+    lose_a_notice(ctx, "Lost")
+    with ctx.transaction() as db:
+        replies.add(db, "release", "notes", 2, "another", "y" * 300, ctx.clock())
+    size = {"width": width, "height": 900}
+    page = visit(color_scheme=scheme, locale=locale, viewport=size, reduced_motion="reduce")
+    expect(page.get_by_role("button", name=pending)).to_have_attribute("aria-pressed", "true")
+
+    def check(keys, shown):
+        for key in keys.split():
+            page.keyboard.press(key)
+        expect(page.locator(shown).first).to_be_visible()
+        results = Axe().run(page)
+        assert not results.violations_count, results.generate_report()
+        too_wide = "all => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.className)"
+        assert page.locator("body, .scroller, .card, .line, .sheet-body").evaluate_all(too_wide) == []
+
+    page.get_by_role("button", name="A wide title").click()
+    check("Home x", ".refusal")
+    check(".", ".menu")
+    check("Escape w", ".log")
+    check("Escape h", ".quote")
+    check("r", ".heat")
+    page.locator(".cell:not([data-level='0'])").last.click()
+    check("", ".lane")
