@@ -1,4 +1,5 @@
 import json
+import random
 import socket
 import sqlite3
 import stat
@@ -7,6 +8,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from itertools import pairwise
 
 import pytest
 
@@ -132,7 +135,8 @@ def test_a_request_is_checked_in_the_order_of_the_contract_and_changes_nothing(c
 
 def test_odd_requests_get_a_json_answer(port):
     for text, expected in [
-        ("hello\r\n\r\n", (400, "malformed_http_request")),
+        ("hello\r\n", (400, "malformed_http_request")),
+        ("\x16\x03\x01", (400, "malformed_http_request")),  # https://
         (f"{POST}no colon\r\n\r\n", (400, "malformed_http_request")),
         (f"{POST}X: {'x' * 70_000}", (431, "malformed_http_request")),
         (f"BREW /v1/events HTTP/1.1\r\n{AUTHORISED}\r\n", (501, "unsupported_http_request")),
@@ -145,9 +149,41 @@ def test_odd_requests_get_a_json_answer(port):
         ),
         (f"{POST}Content-Length: -1\r\n\r\n", (411, "content_length_required")),
         (f"{POST}Content-Length: 2\r\nContent-Length: 3\r\n\r\n{{}}", (411, "content_length_required")),
+        ("POST /aan/read HTTP/1.1\r\nContent-Length: 1, 2\r\n\r\n", (411, "content_length_required")),
+        ("POST /aan/read HTTP/1.1\r\nTransfer-Encoding: x\r\n\r\n", (400, "chunked_input_not_supported")),
         ("GET / HTTP/1.1\r\nHost: localhost.other.test\r\n\r\n", (403, "host_not_allowed")),
     ]:
         assert answer(connect(port, text)) == expected, text[:200]
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\n"], ids=["crlf", "lf"])
+def test_a_request_is_the_same_however_it_is_cut_up(port, newline):
+    dice = random.Random(newline)
+    for number in range(10):
+        text = whole(request(event_id=f"e{number}")).replace("\r\n", newline)
+        client = connect(port)
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for start, end in pairwise([0, *sorted(dice.sample(range(1, len(text)), 30)), None]):
+            client.sendall(text[start:end].encode())
+            time.sleep(0.001)  # or the parts would be read as one
+        assert answer(client) == (202, None)
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [
+        (whole(request()), (202, None)),
+        ("GET / HTTP/1.1\r\nHost: other.test\r\n\r\n", (403, "host_not_allowed")),
+    ],
+    ids=["event", "other host"],
+)
+def test_a_connection_that_has_served_the_page_is_checked_again_at_each_request(port, then, expected):
+    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as browser:
+        for method, path, body in [("GET", "/", None), ("POST", "/aan/read", b"x" * 200_000)]:
+            browser.request(method, path, body)
+            assert browser.getresponse().read()
+        browser.sock.sendall(then.encode())
+        assert answer(browser.sock) == expected
 
 
 def test_an_offer_to_upgrade_the_protocol_is_passed_over(port):

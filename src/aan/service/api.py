@@ -25,12 +25,14 @@ from aan.workflows import intake, status
 HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Connection": "close"}
 LARGEST_BATCH = 512
 GATHER = 0.0005
-"""Under load, a batch waits until no event has come for this many seconds. Taking turns with the threads
-that read requests costs far less than passing Python's lock to them at every statement."""
+"""A batch waits for as many clients as there were during the last one, or until no event has come for this
+many seconds. Taking turns with the thread that reads requests costs far less than passing Python's lock to
+it at every statement."""
 
 _ROUTES = ((b"POST", b"/v1/events"), (b"GET", b"/v1/status"))
 _CONFLICTS = ("event_id_conflict", "resolution_conflict")
 _is_loopback = re.compile(rb"(?i)(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?").fullmatch
+_encode = json.JSONEncoder(sort_keys=True).encode
 _HEADER_LINES = "".join(f"{name}: {value}\r\n" for name, value in HEADERS.items())
 
 log = logging.getLogger("aan")
@@ -41,7 +43,7 @@ class Answer(Struct, frozen=True):
     content: object
 
     def body(self) -> bytes:
-        return json.dumps(self.content, sort_keys=True).encode() + b"\n"
+        return _encode(self.content).encode() + b"\n"
 
     def wire(self) -> bytes:
         body = self.body()
@@ -91,14 +93,18 @@ def check(method: bytes, target: bytes, headers: Mapping[bytes, bytes], token: s
         return None
     if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
         return refusal(415, "json_content_type_required", "Send 'Content-Type: application/json'.")
+    if refused := check_length(headers):
+        return refused
+    return refusal_of(events.too_large()) if int(headers[b"content-length"]) > events.LARGEST else None
+
+
+def check_length(headers: Mapping[bytes, bytes]) -> Answer | None:
     if b"transfer-encoding" in headers:
         return refusal(400, "chunked_input_not_supported", "Send Content-Length, not Transfer-Encoding.")
     length = headers.get(b"content-length", b"")
     if not length.isdigit():
         return refusal(411, "content_length_required", "Send one Content-Length, in decimal digits.")
-    if len(length) > 20 or int(length) > events.LARGEST:
-        return refusal_of(events.too_large())
-    return None
+    return refusal_of(events.too_large()) if len(length) > 20 else None
 
 
 def report(ctx: Context) -> Answer:
@@ -135,16 +141,16 @@ class Writer:
 
     def run(self) -> None:
         """Until `close`, and all that was submitted before it."""
-        closed, crowded = False, False
+        closed, clients = False, 0
         while not closed:
-            taken = [self._queue.get()]
-            while crowded and (size := self._queue.qsize()) < LARGEST_BATCH:
+            taken, waiting = [self._queue.get()], 0
+            while waiting < (waiting := 1 + self._queue.qsize()) < min(clients, LARGEST_BATCH):
                 time.sleep(GATHER)
-                crowded = self._queue.qsize() > size
             taken += [self._queue.get() for _ in range(min(self._queue.qsize(), LARGEST_BATCH))]
-            closed, crowded = None in taken, len(taken) > 1
+            closed = None in taken
             if jobs := [job for job in taken if job]:
                 answers = self._store([event for event, _ in jobs])
+                clients = len(jobs) + self._queue.qsize()
                 self._finish([(reply, answer) for (_, reply), answer in zip(jobs, answers, strict=True)])
         self._ctx.close()
 

@@ -1,20 +1,17 @@
-"""One client's connection: uvicorn's, with deadlines, and with `/v1` answered ahead of ASGI.
+"""One client's connection. It answers `/v1` itself, and passes any other request on to the page's server.
 
-The contract names a status for requests that uvicorn's parser rejects before any application sees them,
-such as one with a malformed Content-Length.
+The contract names a status for requests that an HTTP server rejects before any application sees them, such
+as one with a malformed Content-Length.
 """
 
 from __future__ import annotations
 
 import asyncio
-import io
 import re
-from collections.abc import Callable, Iterable
-from http import client
-from typing import Any
+from collections.abc import Callable
+from typing import cast
 
 from msgspec import Struct
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from aan.service import api
 from aan.service.api import Answer, Reply
@@ -23,7 +20,11 @@ DEADLINE = 4.0
 """Seconds in which a client must send its whole request, and again to take an answer from `/v1`."""
 LARGEST_HEAD = 65536
 
-_REQUEST_LINE = re.compile(rb"([A-Za-z-]{1,32}) (\S+) HTTP/1\.\d\r?\n")
+_HEADER = rb"([\w!#$%&'*+.^`|~-]++):([^\r\n\0]*+)\r?\n"
+_headers = re.compile(_HEADER).findall
+_head = re.compile(rb"([A-Za-z-]{1,32}) (\S++) HTTP/1\.\d\r?\n((?:%b)*)\r?\n" % _HEADER).match
+_is_not_http = re.compile(rb"(?s)(?![A-Za-z])|.*?\n\r?\n|(?!\S++ \S++ HTTP/1)[^\n]*+\n").match
+"""For a start that `_head` does not match. Without these signs, the rest may yet come."""
 _is_api = re.compile(rb"/v1(?:[/?]|$)").match
 
 
@@ -31,137 +32,148 @@ class Operations(Struct, frozen=True):
     token: str
     post: Callable[[bytes, Reply], None]
     get: Callable[[Reply], None]
-
-
-class _Taken(Exception):
-    """Stops the parser, which reports it through `send_400_response`."""
+    page: Callable[[], asyncio.Protocol]
 
 
 def _malformed(status: int, message: str) -> Answer:
     return api.refusal(status, "malformed_http_request", message)
 
 
-def _by_name(headers: Iterable[tuple[bytes, bytes]]) -> dict[bytes, bytes]:
+def _by_name(lines: bytes) -> dict[bytes, bytes]:
     """A repeated header becomes a list, which passes for no token, host or length."""
     joined: dict[bytes, bytes] = {}
-    for name, value in headers:
+    for written, padded in _headers(lines):
+        name, value = written.lower(), padded.strip()
         joined[name] = joined[name] + b"," + value if name in joined else value
     return joined
 
 
-class Connection(HttpToolsProtocol):
-    def __init__(self, operations: Operations, **options: Any) -> None:
-        super().__init__(**options)
-        self._operations = operations
-        self._timer: asyncio.TimerHandle | None = None
-        self._head: bytes | None = b""
-        """What has come of the request, until its head is complete."""
-        self._body: bytes | None = None
-        """What has come of an event, until it is complete."""
-        self._length = 0
-        self._taken = False
-        """The request is ours to answer and not the page's. Nothing follows it on this connection."""
-        self._complete = self._answered = False
+class Connection(asyncio.Protocol):
+    transport: asyncio.Transport
 
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+    def __init__(self, operations: Operations, everyone: set[Connection]) -> None:
+        self._operations, self._everyone = operations, everyone
+        self._page: asyncio.Protocol | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._received = b""
+        self._event_length: int | None = None
+        self._owed = 0
+        """Bytes of a request that have yet to be passed to the page."""
+        self._taken = False
+        """A request is ours to answer, and nothing follows it on this connection."""
+        self._answered = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+        self._everyone.add(self)
         self._expire_in(DEADLINE)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._everyone.discard(self)
         self._expire_in(None)
-        super().connection_lost(exc)
+        if self._page:
+            self._page.connection_lost(exc)
 
-    def data_received(self, data: bytes | memoryview) -> None:
-        if self._taken:
-            self._read_event(data)
-            return
-        if self._head is not None:
-            self._head += data
-        if not self._timer:
-            self._expire_in(DEADLINE)
-        super().data_received(data)
-        if self._head and len(self._head) > LARGEST_HEAD:
-            self._answer(_malformed(431, f"The request's head is over {LARGEST_HEAD} bytes."))
+    def pause_writing(self) -> None:
+        if self._page:
+            self._page.pause_writing()
 
-    def eof_received(self) -> bool:  # type: ignore[override]
+    def resume_writing(self) -> None:
+        if self._page:
+            self._page.resume_writing()
+
+    def data_received(self, data: bytes) -> None:
+        self._received += b"" if self._taken else data
+        while self._received and not self._taken:
+            if not self._timer:
+                self._expire_in(DEADLINE)
+            if self._owed:
+                self._pass_on()
+            elif self._event_length is not None or not self._read_head():
+                break
+        if self._event_length is not None and len(self._received) >= self._event_length:
+            body = self._received[: self._event_length]
+            self._take()
+            self._operations.post(body, self._answer)
+
+    def eof_received(self) -> bool:
         """True keeps the connection open: `nc` and its kin stop sending, and then wait for the answer."""
-        if self._body is not None:
-            self._answer(api.INCOMPLETE)
-        elif self._head:
-            self._answer(_malformed(400, "The request ends inside its head."))
+        if self._event_length is not None:
+            self._refuse(api.INCOMPLETE)
+        elif self._received:
+            self._refuse(_malformed(400, "The request ends inside its head."))
         return self._taken and not self._answered
 
-    def on_headers_complete(self) -> None:
-        received, self._head = self._head or b"", None
-        headers, method = _by_name(self.headers), self.parser.get_method()
-        if not _is_api(self.url):
-            if refused := api.check_host(headers):
-                self._answer(refused)
+    def _read_head(self) -> bool:
+        """False until it is whole."""
+        self._received = received = self._received.lstrip(b"\r\n")
+        if not (head := _head(received, 0, LARGEST_HEAD)):
+            if received and _is_not_http(received, 0, LARGEST_HEAD):
+                self._refuse(_malformed(400, "This is not an HTTP/1.1 request."))
+            elif len(received) > LARGEST_HEAD:
+                self._refuse(_malformed(431, f"The request's head is over {LARGEST_HEAD} bytes."))
+            return False
+        method, target, headers = head[1], head[2], _by_name(head[3])
+        if not _is_api(target):
+            length = headers.setdefault(b"content-length", b"0")
+            if refused := api.check_host(headers) or api.check_length(headers):
+                self._refuse(refused)
             else:
-                super().on_headers_complete()
-        elif refused := api.check(method, self.url, headers, self._operations.token):
-            self._answer(refused)
+                self._owed = head.end() + int(length)
+        elif refused := api.check(method, target, headers, self._operations.token):
+            self._refuse(refused)
         elif method == b"GET":
-            self._taken = self._complete = True
+            self._take()
             self._operations.get(self._answer)
         else:
-            self._taken, self._body, self._length = True, b"", int(headers[b"content-length"])
-            if self.expect_100_continue:
+            self._received, self._event_length = received[head.end() :], int(headers[b"content-length"])
+            if headers.get(b"expect", b"").lower() == b"100-continue":
                 self.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            self._read_event(received.partition(b"\r\n\r\n")[2])
-        if self._taken:
-            raise _Taken
+        return True
 
-    def on_message_complete(self) -> None:
-        self._head = b""
-        self._expire_in(None)  # the page's event stream has no end
-        super().on_message_complete()
+    def _pass_on(self) -> None:
+        if not self._page:
+            self._page = self._operations.page()
+            self._page.connection_made(self.transport)
+        part, self._received = self._received[: self._owed], self._received[self._owed :]
+        self._owed -= len(part)
+        if not self._owed:
+            self._expire_in(None)  # the page's event stream has no end
+        self._page.data_received(part)
 
-    def send_400_response(self, msg: str) -> None:
-        """The parser stopped at the first fault, so the head is read again to give the checks their order."""
-        if self._taken:
-            return
-        head, refused = self._head or b"", None
-        if (line := _REQUEST_LINE.match(head)) and _is_api(line[2]):
-            try:
-                found = client.parse_headers(io.BytesIO(head[line.end() :]))
-            except client.HTTPException:
-                found = None
-            if found is not None and not found.defects:
-                pairs = ((k.lower().encode("latin-1"), v.encode("latin-1")) for k, v in found.raw_items())
-                refused = api.check(line[1], line[2], _by_name(pairs), self._operations.token)
-        self._answer(refused or _malformed(400, "This is not an HTTP/1.1 request."))
-
-    def _read_event(self, data: bytes | memoryview) -> None:
-        """The parser skips the body of a request that offers an upgrade, as Java's client does by default."""
-        if self._body is not None:
-            self._body += data
-            if len(self._body) >= self._length:
-                body, self._body, self._complete = self._body[: self._length], None, True
-                self._operations.post(body, self._answer)
+    def _take(self) -> None:
+        self._taken, self._received, self._event_length = True, b"", None
 
     def _answer(self, answer: Answer) -> None:
-        if self._answered or self.transport.is_closing():
-            return
-        self._taken = self._answered = True
-        self._head = self._body = None
-        self.transport.write(answer.wire())
-        if self._complete:
+        if self._write(answer):
             self.transport.close()
-        else:  # closing on unread data resets the connection, and the client would lose the answer
+            if self.transport.get_write_buffer_size():
+                self._expire_in(DEADLINE)
+
+    def _refuse(self, answer: Answer) -> None:
+        """Closing on unread data would reset the connection, and the client would lose the answer."""
+        self._take()
+        if self._write(answer):
             self.transport.write_eof()
-        if not self._complete or self.transport.get_write_buffer_size():
             self._expire_in(DEADLINE)
+
+    def _write(self, answer: Answer) -> bool:
+        if is_open := not self.transport.is_closing():
+            self._answered = True
+            self.transport.write(answer.wire())
+        return is_open
 
     def _expire_in(self, seconds: float | None) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = None if seconds is None else self.loop.call_later(seconds, self._expire)
+        self._timer = (
+            None if seconds is None else asyncio.get_running_loop().call_later(seconds, self._expire)
+        )
 
     def _expire(self) -> None:
-        if self._body is not None:
-            self._answer(api.INCOMPLETE)
-        elif self._head:
-            self._answer(_malformed(408, f"The request took over {DEADLINE:g} seconds to arrive."))
-        elif self._answered or not self._complete:
+        if self._event_length is not None:
+            self._refuse(api.INCOMPLETE)
+        elif self._received:
+            self._refuse(_malformed(408, f"The request took over {DEADLINE:g} seconds to arrive."))
+        elif self._answered or not self._taken:
             self.transport.abort()

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from uvicorn.config import Config
 from uvicorn.loops.auto import auto_loop_factory
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
 from aan.context import Context
@@ -47,9 +48,9 @@ async def _serve(ctx: Context, listener: socket.socket, token: str, stop: thread
         _Page(ctx), interface="asgi3", ws="none", lifespan="off", proxy_headers=False, server_header=False,
         log_config=None, log_level="error", access_log=False,
     )  # fmt: skip
-    state = ServerState()
-    operations = Operations(token, writer.submit, get)
-    connect = partial(Connection, operations, config=config, server_state=state, app_state={}, _loop=loop)
+    page = partial(HttpToolsProtocol, config=config, server_state=ServerState(), app_state={})
+    connections: set[Connection] = set()
+    connect = partial(Connection, Operations(token, writer.submit, get, page), connections)
     # asyncio closes the socket that it is given, and this part may be started again.
     server = await loop.create_server(connect, sock=listener.dup(), backlog=socket.SOMAXCONN)
     written = _in_thread(loop, writer.run)
@@ -60,7 +61,7 @@ async def _serve(ctx: Context, listener: socket.socket, token: str, stop: thread
         writer.close()
         with suppress(TimeoutError):
             await asyncio.wait_for(written.wait(), LAST_WRITE)
-        for connection in list(state.connections):
+        for connection in list(connections):
             connection.transport.abort()
         await asyncio.sleep(0)
 
