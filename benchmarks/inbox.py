@@ -191,6 +191,7 @@ def drain(events: int, sessions: int) -> None:
 def main() -> None:
     drain(15_000, 50)
     drain(15_000, 3_000)
+    drain(15_000, 15_000)
     for sessions in [int(word) for word in sys.argv[1:]] or (10, 10_000, 100_000):
         at_size(sessions, float(os.environ.get("IDLE_SECONDS", 120)))
 

@@ -15,21 +15,21 @@ EVERY_AGENT = "*"
 PROMPT_TITLE, GENERATED_TITLE, CHOSEN_TITLE = 1, 2, 3
 
 
-class Process(Struct, frozen=True, array_like=True):
+class Process(Struct, frozen=True, array_like=True, gc=False):
     """`start` tells a reused pid apart. It is empty for a process that had ended before we looked."""
 
     pid: int
     start: str
 
 
-class Place(Struct, frozen=True, omit_defaults=True):
+class Place(Struct, frozen=True, omit_defaults=True, gc=False):
     """Where the person meets a session: the process on the terminal, and the terminal's variables."""
 
     process: Process | None = None
     hints: dict[str, str] = {}
 
 
-class Facts(Struct, frozen=True, omit_defaults=True):
+class Facts(Struct, frozen=True, omit_defaults=True, gc=False):
     """What describes a session. An empty field says nothing.
 
     The newest value of a field wins, except that a title of higher rank beats a newer one, and that the
@@ -50,7 +50,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     place: Place | None = None
 
 
-class Observation(Struct, frozen=True, omit_defaults=True):
+class Observation(Struct, frozen=True, omit_defaults=True, gc=False):
     """One statement about one session. Two that are equal are the same statement.
 
     | kind   | says                                      | value                         |

@@ -22,7 +22,7 @@ from aan.system.paths import stamp
 
 Scan = Literal["none", "likely", "all"]
 
-SPOOL_BATCH = 2000
+SPOOL_BATCH = 5000
 FILE_BATCH = 250
 LOCK_WAIT = 15.0
 """Seconds for which to wait for another ingester that commits nothing. One that works is waited out."""

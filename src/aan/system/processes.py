@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import lru_cache
 
 
 def start_of(pid: int) -> str:
@@ -26,7 +27,7 @@ def start_of(pid: int) -> str:
 
 def start_if_older(pid: int, seen_at: float) -> str:
     """`start_of`, unless the process is too young to be the one that had this pid at `seen_at`."""
-    start = start_of(pid)
+    start = _recent_start(pid, int(time.monotonic() * 20))
     if not start:
         return ""
     if sys.platform == "linux":
@@ -34,6 +35,12 @@ def start_if_older(pid: int, seen_at: float) -> str:
     else:
         started_at = float(start)
     return start if started_at <= seen_at + 2 else ""
+
+
+@lru_cache(256)
+def _recent_start(pid: int, _tick: int) -> str:
+    """A backlog names the same few processes thousands of times, and no pid is reused within a tick."""
+    return start_of(pid)
 
 
 def arguments(pid: int) -> list[str]:
