@@ -107,8 +107,12 @@ class Context:
         for listener in tuple(self.listeners):
             listener()
         if not self.is_service:
-            with suppress(OSError), open(self.paths.bell, "w") as bell:  # its sweep covers a lost ring
-                bell.write("!")
+            # Its sweep covers a lost ring. The file is not truncated, which ext4 answers with a disk write.
+            with (
+                suppress(OSError),
+                open(os.open(self.paths.bell, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as bell,
+            ):
+                bell.write(b"!")
 
     def close(self) -> None:
         """Close this thread's connection."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from aan.agents.metering import Entry
 from aan.core.observations import Observation
 from aan.delivery import planning, sending, why
 from aan.inbox import changes, listing
@@ -48,6 +49,14 @@ def test_its_sessions_replies_and_usage_are_all_there(ctx):
     found = report.build(ctx)
     assert (found.totals.input, found.totals.cache, found.totals.output) == (30, 3000, 400)
     assert found.waiting.seconds == 90
+
+
+def test_a_request_that_it_booked_is_known_when_a_file_reports_it_again(ctx):
+    clerk = Clerk(ctx)
+    clerk.take("claude", [Entry("reply", NOW - 260, "asks", "claude-sonnet-4-5", 10, 20, 3000, 450)], [])
+    clerk.flush()
+    found = report.build(ctx)
+    assert (found.totals.requests, found.totals.output, len(found.models)) == (1, 450, 1)
 
 
 def test_its_unsent_notices_go_out_and_its_requests_can_be_closed(ctx):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -34,6 +34,15 @@ class Cursor(Struct):
     bad_lines: int = 0
     unfinished: bool = False
     error: str = ""
+
+
+class Batch(Struct, frozen=True):
+    """Requests that are ready to be written, so that little is left to do under the write lock."""
+
+    size: int
+    keys: str
+    """A JSON list."""
+    packed: bytes
 
 
 def as_json(value: object) -> str:
@@ -90,15 +99,14 @@ def save_models(db: Connection, rows: Iterable[tuple[int, str, str, bool, bytes]
     db.executemany("INSERT OR REPLACE INTO usage_models VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def claim(db: Connection, keys: Collection[int], packed: bytes) -> tuple[int, dict[int, int]]:
-    """Store a batch of requests. Gives its number, and the batch of each key that was booked before."""
-    batch = db.execute("INSERT INTO usage_batches VALUES (NULL, ?)", (packed,)).lastrowid or 0
-    listed = as_json(list(keys))
+def claim(db: Connection, new: Batch) -> tuple[int, dict[int, int]]:
+    """Store a batch. Gives its number, and the batch of each key that was booked before."""
+    batch = db.execute("INSERT INTO usage_batches VALUES (NULL, ?)", (new.packed,)).lastrowid or 0
     insert = "INSERT OR IGNORE INTO usage_keys SELECT value, ? FROM json_each(?)"
-    if db.execute(insert, (batch, listed)).rowcount == len(keys):
+    if db.execute(insert, (batch, new.keys)).rowcount == new.size:
         return batch, {}
     query = "SELECT key, batch FROM usage_keys WHERE key IN (SELECT value FROM json_each(?)) AND batch != ?"
-    return batch, dict(db.execute(query, (listed, batch)))
+    return batch, dict(db.execute(query, (new.keys, batch)))
 
 
 def batch(db: Connection, number: int) -> bytes | None:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
+from xxhash import xxh3_64_intdigest as _digest
 
 from aan.agents.metering import TURN, Entry, Owner
 from aan.context import Context
@@ -25,8 +27,8 @@ BATCH = 500
 """Requests in one row. To correct one of them, the row is rewritten."""
 TRANSACTION = 2500
 """Requests in one transaction. It holds the write lock for a few milliseconds, so no alert waits."""
-SHARED_TRANSACTION = 10_000
-"""In a long import that a person is waiting for: about 15 ms, in return for fewer rewrites of the index."""
+SHARED_TRANSACTION = 20_000
+"""In a long import that a person is waiting for: about 25 ms, in return for fewer rewrites of the index."""
 _LATEST = 2.0**33
 """Epoch seconds. Anything later is no time at all."""
 
@@ -49,7 +51,6 @@ class Request(Struct, array_like=True, gc=False):
 
 _pack = msgspec.msgpack.Encoder().encode
 _unpack = msgspec.msgpack.Decoder(list[Request]).decode
-_Batch = tuple[list[Request], bytes, list[SlotSum]]
 
 
 class Clerk:
@@ -62,7 +63,7 @@ class Clerk:
         self._numbers = {(TURN, ""): TURNS}
         self._rates: dict[tuple[int, int, int], Rates] = {}
         self._new_models: list[tuple[int, str, str, bool, bytes]] = []
-        self._batches: list[_Batch] = []
+        self._batches: list[tuple[usage.Batch, list[SlotSum]]] = []
         self._size = 0
         self._firsthand: list[SessionRow] = []
         self._secondhand: list[SessionRow] = []
@@ -71,8 +72,8 @@ class Clerk:
     def take(self, source: str, entries: Iterable[Entry], owners: Sequence[Owner]) -> int:
         """Gives the number of entries that were left out for having no time."""
         requests: dict[int, Request] = {}
-        sessions: dict[str, int] = {}
-        keyed, from_bytes, undated = blake2b(source.encode(), digest_size=8).copy, int.from_bytes, 0
+        sessions: set[str] = set()
+        seed, undated = _digest(source.encode()), 0
         last, session, model = None, 0, TURNS
         for e in entries:
             if not (e.output or e.fresh or e.cache or e.write or e.model == TURN):
@@ -80,24 +81,23 @@ class Clerk:
             if not 0.0 < e.at < _LATEST:
                 undated += 1
                 continue
-            if not last or e.model != last.model or e.session != last.session or e.tariff != last.tariff:
-                session = sessions.get(e.session) or sessions.setdefault(e.session, number(source, e.session))
-                last, model = e, self._model(e.model, e.tariff)
-            digest = keyed()
-            digest.update(e.id.encode())
-            key = from_bytes(digest.digest()) >> 1
+            if last is None or e.model != last.model or e.session != last.session or e.tariff != last.tariff:
+                last, session, model = e, number(source, e.session), self._model(e.model, e.tariff)
+                sessions.add(e.session)
+            key = _digest(e.id.encode(), seed) >> 1
             new = Request(
                 key, int(e.at), session, model, e.fresh, e.write, e.cache, e.output,
                 e.long_write, e.searches, e.copied,
             )  # fmt: skip
             if (old := requests.setdefault(key, new)) is not new:
                 requests[key] = _merged(old, new)
-        self._describe(source, owners, sessions.keys() - {owner.session for owner in owners})
-        listed = list(requests.values())
+        self._describe(source, owners, sessions - {owner.session for owner in owners})
+        keys, listed = list(requests), list(requests.values())
         for start in range(0, len(listed), BATCH):
-            batch = listed[start : start + BATCH]
-            self._batches.append((batch, _pack(batch), self._sums(batch)))
-            self._grow(len(batch))
+            part = listed[start : start + BATCH]
+            batch = usage.Batch(len(part), usage.as_json(keys[start : start + BATCH]), _pack(part))
+            self._batches.append((batch, self._sums(part)))
+            self._grow(batch.size)
         return undated
 
     def note(self, cursor: Cursor) -> None:
@@ -118,9 +118,9 @@ class Clerk:
             usage.save_models(db, self._new_models)
             usage.describe(db, self._firsthand, self._secondhand)
             sums: list[SlotSum] = []
-            for requests, packed, fresh_sums in self._batches:
-                batch, seen = usage.claim(db, [request.key for request in requests], packed)
-                sums += self._reconcile(db, batch, requests, seen) if seen else fresh_sums
+            for batch, fresh_sums in self._batches:
+                row, seen = usage.claim(db, batch)
+                sums += self._reconcile(db, row, _unpack(batch.packed), seen) if seen else fresh_sums
             usage.add(db, sums)
             usage.save_cursors(db, self._cursors)
         self._new_models, self._batches, self._size = [], [], 0
@@ -229,6 +229,7 @@ class Clerk:
         return self._rates.get(key) or self._rates.setdefault(key, card.rates(at, tier))
 
 
+@lru_cache(256)
 def number(source: str, session: str) -> int:
     """The inbox's id for a session, as the number that the ledger uses."""
     return int(session_key(source, session), 16)

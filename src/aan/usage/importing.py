@@ -60,13 +60,12 @@ def _checkpoints(ctx: Context) -> Iterator[None]:
 
     def keep_up() -> None:
         with closing(ctx), suppress(sqlite3.Error):  # the import's own writes will report it
-            while not stop.wait(0.12):
+            while not stop.is_set():
+                stop.wait(0.25)
                 usage.checkpoint(ctx.db)
 
-    thread = threading.Thread(target=keep_up)
-    thread.start()
+    threading.Thread(target=keep_up).start()
     try:
         yield
     finally:
-        stop.set()
-        thread.join()
+        stop.set()  # its last round runs while the report is being built
