@@ -182,11 +182,29 @@ def test_another_hosts_totals_are_included_once_and_can_be_picked_out(ctx, home,
     assert [spent(ctx, hosts=[name])[2] for name in ("far", ctx.host)] == [20, 5]
     assert report.day(ctx, DAY, "UTC", hosts=["far"]).sessions == []
     assert [total.output for total in hosts.export(ctx).totals] == [5]
-    hosts.accept(ctx, "far", DailyTotals("2026-03-04", []))
+    hosts.accept(ctx, "far", DailyTotals("2026-03-04", [], totals.ledger))
     assert spent(ctx, hosts=["far"])[2] == 10
     hosts.forget(ctx, "far")
     with pytest.raises(AanError, match="No usage has come from 'far'"):
         built(ctx, hosts=["far"])
+
+
+@pytest.mark.parametrize(
+    ("session", "zone", "output"), [("new", "UTC", 27), ("s1", "UTC", 7), ("s1", "+14:00", 7)]
+)
+def test_a_rebuilt_host_adds_to_its_old_totals_unless_it_reads_the_same_sessions(
+    ctx, user, home, totals, session, zone, output
+):
+    write(home / f"again/projects/p/{session}.jsonl", reply("m9", 7))
+    again = user.context(database_path=str(home / "again/state.db"))
+    again.variables["CLAUDE_CONFIG_DIR"] = str(home / "again")
+    built(again)
+    hosts.accept(ctx, "far", totals)
+    hosts.accept(ctx, "other", totals)
+    sent = hosts.export(again, tz=zone)
+    for _ in range(2):
+        hosts.accept(ctx, "far", replace(sent, since=sent.totals[0].date))
+        assert (spent(ctx, hosts=["far"])[2], spent(ctx, hosts=["other"])[2]) == (output, 20)
 
 
 @pytest.mark.parametrize(

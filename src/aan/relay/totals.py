@@ -15,7 +15,7 @@ from aan.errors import AanError
 from aan.relay import format
 from aan.relay.format import Totals
 from aan.store import faults, health
-from aan.usage.records import DailyTotal, DailyTotals
+from aan.usage.records import DailyTotals
 
 INTERVAL = 900.0
 RESEND_INTERVAL = 86400.0
@@ -42,7 +42,7 @@ class Counter:
     def __init__(self, ctx: Context, wake: Callable[[], None]) -> None:
         self.ctx, self._wake = ctx, wake
         self._sent: dict[str, int] = {}
-        self._counted: list[DailyTotal] | None = None
+        self._counted: DailyTotals | None = None
         self._thread: threading.Thread | None = None
         self._count_at = self._resend_at = 0.0
 
@@ -68,11 +68,11 @@ class Counter:
     def _count(self) -> None:
         from aan.usage import hosts, ledger
 
-        ctx, problem, counted = self.ctx, "", []
+        ctx, problem, counted = self.ctx, "", DailyTotals("", [])
         try:
             try:
                 ledger.update(ctx)
-                counted = hosts.export(ctx).totals
+                counted = hosts.export(ctx)
             except faults.FORESEEN as error:
                 problem = f"Token totals could not be counted for the feed: {error}"[:300]
             with ctx.transaction() as db:
@@ -82,18 +82,18 @@ class Counter:
             ctx.close()
             self._wake()
 
-    def _messages(self, counted: list[DailyTotal]) -> list[bytes]:
+    def _messages(self, counted: DailyTotals) -> list[bytes]:
         """A message replaces every day from its first on, so they go oldest first, in whole days."""
         chunks: list[DailyTotals] = []
         size = 0
-        for date, group in groupby(sorted(counted, key=lambda total: total.date), lambda total: total.date):
+        for date, group in groupby(counted.totals, lambda total: total.date):
             day = list(group)
             encoded = msgspec.json.encode(day)
             if not chunks and self._sent.get(date) == hash(encoded):
                 continue
             self._sent[date] = hash(encoded)
             if not chunks or size + len(encoded) > CHUNK_BYTES:
-                chunks.append(DailyTotals(date, []))
+                chunks.append(DailyTotals(date, [], counted.ledger))
                 size = 0
             chunks[-1].totals += day
             size += len(encoded)

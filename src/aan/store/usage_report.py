@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
 from aan.core.observations import Origin
-from aan.store.database import Connection
+from aan.store.database import Connection, get
 from aan.store.usage import SLOT, TURNS, as_json
 
 DaySum = tuple[int, int, int, int, int, int, int, int, float]
 """The day's index, session, model, requests, fresh, write, cache, output and cost at list prices."""
 HostRow = tuple[str, str, str, str, str, Origin, int, int, int, float, int, int]
-"""A row of `usage_hosts`."""
+"""A row of `usage_hosts`, up to its `ledger`."""
 
 
 class Known(Struct, gc=False):
@@ -108,13 +108,35 @@ def any_live(db: Connection) -> bool:
 
 
 def host_totals(db: Connection, since: str, until: str) -> list[HostRow]:
-    return db.execute("SELECT * FROM usage_hosts WHERE date BETWEEN ? AND ?", (since, until)).fetchall()
+    columns = "host, date, source, model, project, origin, input, cache, output, cost, unpriced, requests"
+    query = f"SELECT {columns} FROM usage_hosts WHERE date BETWEEN ? AND ?"
+    return db.execute(query, (since, until)).fetchall()
 
 
 def hosts(db: Connection) -> list[str]:
     return [host for (host,) in db.execute("SELECT DISTINCT host FROM usage_hosts ORDER BY host")]
 
 
-def replace_host_totals(db: Connection, host: str, since: str, rows: Iterable[HostRow]) -> None:
-    db.execute("DELETE FROM usage_hosts WHERE date >= ? AND host = ?", (since, host))
-    db.executemany("INSERT INTO usage_hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+def ledger_id(db: Connection) -> str:
+    """Made on first use, so that containers from one image do not share it as they do the database's."""
+    db.execute("INSERT OR IGNORE INTO meta VALUES ('usage_ledger', lower(hex(randomblob(8))))")
+    return str(get(db, "usage_ledger"))
+
+
+def replace_host_totals(
+    db: Connection, host: str, ledger: str, since: str, rows: Sequence[tuple[HostRow, list[str]]]
+) -> None:
+    """Each row comes with its sessions. Another ledger's rows stay, unless they are of the same sessions."""
+    named = as_json([session for _, sessions in rows for session in sessions])
+    db.execute(
+        "DELETE FROM usage_hosts WHERE host = :host AND date >= date(:since, '-1 day') AND iif("
+        " ledger = :ledger, date >= :since,"
+        " EXISTS (SELECT 1 FROM json_each(sessions) WHERE value IN (SELECT value FROM json_each(:named))))",
+        {"host": host, "ledger": ledger, "since": since, "named": named},
+    )
+    values = [(*row, ledger, as_json(sessions)) for row, sessions in rows]
+    db.executemany(f"INSERT INTO usage_hosts VALUES ({', '.join('?' * 14)})", values)
+
+
+def forget_host(db: Connection, host: str) -> None:
+    db.execute("DELETE FROM usage_hosts WHERE host = ?", (host,))

@@ -16,7 +16,7 @@ from aan.usage.records import DailyTotal, DailyTotals
 
 
 def export(ctx: Context, since: date | None = None, tz: str = "") -> DailyTotals:
-    """This host's own usage, from `since` on or all of it, by the days of `tz`."""
+    """This host's own usage, from `since` on or all of it, by the days of `tz`, oldest first."""
     zone, since = days.zone(tz), since or days.FIRST
     if not (span := usage_report.span(ctx.db)):
         return DailyTotals(since.isoformat(), [])
@@ -24,26 +24,30 @@ def export(ctx: Context, since: date | None = None, tz: str = "") -> DailyTotals
     used = amounts.local(ctx, days.between(first, last), days.midnights(first, last, zone))
     groups = amounts.grouped(used, lambda a: (a.date, a.source, a.model, a.project, a.origin))
     totals = [
-        amounts.total(DailyTotal, group, date=day, source=source, model=model, project=project, origin=origin)
+        amounts.total(
+            DailyTotal, group, date=day, source=source, model=model, project=project, origin=origin,
+            sessions=sorted({a.session.id for a in group if a.session}),
+        )
         for (day, source, model, project, origin), group in sorted(groups.items())
-    ]
-    return DailyTotals(since.isoformat(), totals)
+    ]  # fmt: skip
+    with ctx.transaction() as db:
+        return DailyTotals(since.isoformat(), totals, usage_report.ledger_id(db))
 
 
 def accept(ctx: Context, host: str, totals: DailyTotals) -> None:
-    """Replace what is known of a host from `totals.since` on. Doing it twice changes nothing."""
+    """Replace what is known of a host's ledger from `totals.since` on. Doing it twice changes nothing."""
     try:
         since = date.fromisoformat(totals.since).isoformat()
-        rows = [_row(host, since, total) for total in totals.totals]
+        rows = [(_row(host, since, total), total.sessions) for total in totals.totals]
     except ValueError as error:
         raise AanError(f"The usage from {host} was refused: {error}.", "invalid_usage") from None
     with ctx.transaction() as db:
-        usage_report.replace_host_totals(db, host, since, rows)
+        usage_report.replace_host_totals(db, host, totals.ledger, since, rows)
 
 
 def forget(ctx: Context, host: str) -> None:
     with ctx.transaction() as db:
-        usage_report.replace_host_totals(db, host, "", [])
+        usage_report.forget_host(db, host)
 
 
 def _row(host: str, since: str, t: DailyTotal) -> HostRow:

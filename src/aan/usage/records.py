@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from aan.core.observations import Origin
 
 By = Literal["day", "week", "month"]
+_Id = Annotated[str, Meta(max_length=32)]
 
 
 class Usage(Struct, kw_only=True):
@@ -128,6 +129,8 @@ class DailyTotal(Usage, kw_only=True):
     model: str
     project: str
     origin: Origin
+    sessions: list[_Id] = []
+    """Their ids. By these, history that a new ledger has read again is known."""
 
 
 class DailyTotals(Struct):
@@ -135,3 +138,4 @@ class DailyTotals(Struct):
 
     since: str
     totals: list[DailyTotal]
+    ledger: _Id = ""

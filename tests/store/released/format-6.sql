@@ -199,7 +199,9 @@ CREATE TABLE usage_hosts (
     output INTEGER NOT NULL,
     cost REAL NOT NULL,
     unpriced INTEGER NOT NULL,
-    requests INTEGER NOT NULL
+    requests INTEGER NOT NULL,
+    ledger TEXT NOT NULL,  -- a host that is rebuilt under its old name starts another
+    sessions TEXT NOT NULL  -- the ids behind the row, as JSON
 );
 CREATE TABLE usage_keys (key INTEGER PRIMARY KEY, batch INTEGER NOT NULL);
 INSERT INTO "usage_keys" VALUES(5108056247769566637,1);

@@ -75,6 +75,8 @@ CREATE TABLE usage_hosts (
     output INTEGER NOT NULL,
     cost REAL NOT NULL,
     unpriced INTEGER NOT NULL,
-    requests INTEGER NOT NULL
+    requests INTEGER NOT NULL,
+    ledger TEXT NOT NULL,  -- a host that is rebuilt under its old name starts another
+    sessions TEXT NOT NULL  -- the ids behind the row, as JSON
 );
 CREATE INDEX usage_hosts_by_date ON usage_hosts (date, host);
