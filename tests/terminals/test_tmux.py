@@ -217,9 +217,13 @@ def test_an_agent_under_script_is_reached_through_it(desk, tmux):
     need("script")
     pane = tmux.open_shell()
     tmux.type(pane, f"script -qc '{shlex.join(STAND_IN)}' /dev/null")
-    desk.finish(stand_in_under(int(tmux.ask(pane, "pane_pid"))))
-    desk.goes()
-    assert tmux.shown() == pane
+    agent = stand_in_under(int(tmux.ask(pane, "pane_pid")))
+    try:
+        desk.finish(agent)
+        desk.goes()
+        assert tmux.shown() == pane
+    finally:
+        os.kill(agent, signal.SIGKILL)  # `script` outlives its pane
 
 
 def test_an_agent_inside_an_editor_is_reached_as_far_as_the_editor_and_is_never_silent(user, desk, tmux):

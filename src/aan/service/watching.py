@@ -52,15 +52,19 @@ class Watcher:
         ctx, settings = self.ctx, self.ctx.settings
         ingester = Ingester(ctx)
         roots = {tree.root for tree in ingester.trees if tree.parts}
+        absent: list[str] = []
         check_at = likely_at = sweep_at = 0.0
         while not stop.is_set() and ctx.settings is settings:
             with self._lock:
                 paths, self._paths = self._paths, set()
             now = time.monotonic()
             slept = abs(ctx.clock() - ctx.reconciled_at) > LIKELY_INTERVAL
+            if paths and any(map(os.path.exists, absent)):  # an agent's first run, told by its hook
+                likely_at = now
             scan: Scan = "all" if now >= sweep_at or slept else "likely" if now >= likely_at else "none"
             check = now >= check_at or scan != "none"
             if scan != "none" or paths & roots:
+                absent = [tree.root for tree in ingester.trees if not os.path.exists(tree.root)]
                 self._report("file watches", watches.keep(self._wanted(ingester)))
             self._report("settings", ctx.settings_problem and f"{ctx.settings_problem} {_KEPT}")
             cost = time.thread_time()

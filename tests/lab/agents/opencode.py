@@ -38,8 +38,6 @@ def prepare(box: Sandbox) -> None:
     (folder / "package.json").write_text(json.dumps(manifest))
     (folder / "package-lock.json").write_text(json.dumps({"packages": {"": manifest}}))
     (folder / "opencode.json").write_text(json.dumps(config))
-    # Every desktop has this folder. Without it to watch, aan finds the database only at its next scan.
-    (box.home / ".local/share").mkdir(parents=True, exist_ok=True)
     box.env["OPENCODE_DISABLE_MODELS_FETCH"] = "1"
 
 
