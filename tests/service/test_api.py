@@ -8,13 +8,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from http.client import HTTPConnection
 from itertools import pairwise
 
 import pytest
 
 from aan.errors import AanError
-from aan.service import connection, http
+from aan.service import connection, http, server
 from aan.store import database
 from aan.web import access as page
 from aan.workflows import access, status
@@ -184,6 +185,18 @@ def test_a_connection_that_has_served_the_page_is_checked_again_at_each_request(
             assert browser.getresponse().read()
         browser.sock.sendall(then.encode())
         assert answer(browser.sock) == expected
+
+
+def test_a_request_that_follows_one_for_the_page_has_its_whole_deadline(request, monkeypatch):
+    monkeypatch.setattr(server, "Config", partial(server.Config, timeout_keep_alive=1))
+    monkeypatch.setattr(connection, "DEADLINE", 600)
+    with closing(HTTPConnection("127.0.0.1", request.getfixturevalue("port"), timeout=30)) as browser:
+        browser.request("GET", "/")
+        browser.getresponse().read()
+        browser.sock.sendall(b"GET /v1/status HTTP/1.1\r\n")
+        time.sleep(1.2)  # a slow client
+        browser.sock.sendall(f"{AUTHORISED}\r\n".encode())
+        assert answer(browser.sock) == (200, None)
 
 
 def test_an_offer_to_upgrade_the_protocol_is_passed_over(port):

@@ -83,6 +83,8 @@ class Connection(asyncio.Protocol):
             self._page.resume_writing()
 
     def data_received(self, data: bytes) -> None:
+        if self._page:
+            self._page.data_received(b"")  # or its timer for an idle connection would cut a request short
         self._received += b"" if self._taken else data
         while self._received and not self._taken:
             if not self._timer:
