@@ -4,8 +4,8 @@ import os
 import sys
 
 
-def _count() -> int | None:
-    """None if there is news to take in first, or anything else that the full command should handle."""
+def _print_count() -> bool:
+    """False if there is news to take in first, or anything else that the full command should handle."""
     import sqlite3
     import time
 
@@ -18,18 +18,17 @@ def _count() -> int | None:
     try:
         db = glance.open_current(paths.database)
         if db is None:
-            return None
+            return False
         try:
-            return glance.pending(db, now) if is_fresh(db, paths, env, now) else None
+            return is_fresh(db, paths, env, now) and os.write(1, b"%d\n" % glance.pending(db, now)) > 0
         finally:
             db.close()
     except (sqlite3.Error, OSError):
-        return None
+        return False
 
 
 def main() -> None:
-    if sys.argv[1:] == ["count"] and (count := _count()) is not None:
-        print(count)
+    if sys.argv[1:] == ["count"] and _print_count():
         return
     import gc
 

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from aan.core.observations import Facts, Observation
 from aan.inbox import changes
+from tests.support.user import AAN
 
 
 def add(user, name, kind="end", value="finished", age=0, **facts):
@@ -150,3 +151,13 @@ def test_count_imports_nothing_heavy_when_there_is_no_news(user, mixed):
     done = subprocess.run(command, env=user.env, capture_output=True, text=True, check=True)
     assert done.stdout == "5\n"
     assert not any(name in done.stderr for name in ("click", "msgspec", "rich"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("words", ["count", "inbox", "report --csv"])
+def test_output_that_cannot_be_written_is_one_error(user, words):
+    user.run("count")  # the next one takes the short way
+    with open("/dev/full", "w") as full:
+        process = user.start(*AAN, *words.split(), stdout=full, stderr=subprocess.PIPE, text=True)
+    assert process.communicate()[1] == "aan: [Errno 28] No space left on device\n"
+    assert process.returncode == 1

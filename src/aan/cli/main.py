@@ -60,6 +60,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
+            print(end="", flush=True)  # a full disk is an error like any other
             _tidy(ctx.obj)
         except BrokenPipeError:
             raise
@@ -70,6 +71,10 @@ class Commands(click.Group):
                 output.json({"error": code, "message": message}, err=True)
             else:
                 output.line(f"aan: {message}", err=True)
+            try:
+                print(end="", flush=True)
+            except OSError:
+                sys.stdout = None  # or Python would try again at exit, and change the status to 120
             ctx.exit(1)
 
 
