@@ -80,7 +80,7 @@ def known(db: Connection, numbers: Collection[int]) -> dict[int, Known]:
         FROM wanted LEFT JOIN usage_sessions u ON u.id = number
         LEFT JOIN sessions s ON s.id = key LEFT JOIN usage_origins o ON o.id = key
     """
-    return {row[0]: Known(*row[1:]) for row in db.execute(query, (as_json(list(numbers)),))}
+    return {row[0]: Known(*row[1:]) for row in db.execute(query, (as_json(sorted(numbers)),))}
 
 
 def folder_rules(db: Connection) -> dict[str, Origin]:
