@@ -25,6 +25,8 @@ export function inbox(frame) {
   let wanted = { fresh: true, rows: 0 };
   /** A push reloads the rows only a page past the viewport, unless this many are needed. */
   let held = 0;
+  /** The row that the pointer is down on. A browser drops the click if what was pressed is replaced. */
+  let pressed = null;
 
   const scroller = h("div.scroller");
   const [head, empty] = [h("div.list-head"), h("div")];
@@ -86,7 +88,7 @@ export function inbox(frame) {
   function paintRow(element, row, index) {
     const tabbable = view.element(current) ? row.id === current : element === view.list.firstChild;
     const marks = { current: row.id === current, selected: selected.has(row.id), busy: busy.has(row.id) };
-    paint(element, row, { here: frame.summary.host, tabbable, refusal: refusals.get(row.id), ...marks }, act);
+    if (element !== pressed) paint(element, row, { here: frame.summary.host, tabbable, refusal: refusals.get(row.id), ...marks }, act);
     element.ariaPosInSet = index + 1;
     element.ariaSetSize = total;
   }
@@ -106,7 +108,7 @@ export function inbox(frame) {
     const count = selected.size ? _("{n} selected", { n: selected.size }) : ngettext("{n} session", "{n} sessions", total);
     return [
       h("label", box, h("span", count)),
-      selected.size > 0 && h("button.button.primary", { onclick: readSelected }, _("Mark as read")),
+      selected.size > 0 && h("button.button.primary", { "data-key": "read", onclick: readSelected }, _("Mark as read")),
     ];
   }
 
@@ -163,11 +165,12 @@ export function inbox(frame) {
 
   const readSelected = () => read([...selected]);
 
+  /** A place, not an element: news may replace the row's buttons before one menu leads to another. */
   function anchor(row) {
-    if (!view.element(row.id)) view.reveal(row.id);
+    if (!view.inSight(row.id)) view.reveal(row.id);
     current = row.id;
     render();
-    return view.element(row.id).querySelector(".tools");
+    return view.element(row.id).querySelector(".tools").getBoundingClientRect();
   }
 
   const act = {
@@ -206,6 +209,8 @@ export function inbox(frame) {
   };
 
   const onCurrent = (action) => () => current && action(rows[view.index(current)]);
+  /** News can move the current row out of sight. It is then shown first, as nobody has seen that news. */
+  const onSeen = (action) => onCurrent((row) => (view.inSight(row.id) ? action(row) : move(view.index(row.id))));
   const step = (by) => () => move(current ? view.index(current) + by : 0);
   const keys = {
     j: step(1),
@@ -215,9 +220,9 @@ export function inbox(frame) {
     Home: () => move(0),
     End: () => withEveryRow(() => move(rows.length)),
     Enter: onCurrent(act.go),
-    x: onCurrent(act.select),
+    x: onSeen(act.select),
     a: selectAll,
-    e: () => (selected.size ? readSelected() : onCurrent((row) => act.read([row]))()),
+    e: () => (selected.size ? readSelected() : onSeen((row) => act.read([row]))()),
     s: onCurrent(act.snooze),
     w: onCurrent(act.why),
     ".": onCurrent(act.menu),
@@ -239,12 +244,15 @@ export function inbox(frame) {
     current = id;
     render();
   });
+  view.list.addEventListener("pointerdown", (event) => (pressed = event.button ? null : event.target.closest(".row")));
+  for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => pressed && ((pressed = null), setTimeout(render)));
+  // A dialog cannot give the focus back to a button that news has replaced.
+  addEventListener("close", () => document.activeElement.matches("body, dialog:not([open]) *") && focusCurrent(), true);
   setInterval(() => document.hidden || tick(view.list), 1000);
 
   return {
     element: h("div.section", bar.element, head, scroller, starter.element),
     keys,
-    query,
     search,
     refresh,
     summarise() {

@@ -50,6 +50,7 @@ export function sheet(title, ...content) {
 }
 
 /**
+ * `anchor` is an element or its rectangle.
  * Each item is a heading (a string), a rule (`null`), or `{label, run}` with an optional `hint`, `image`,
  * and `checked` (one of several) or `on` (a switch). False items are left out.
  */
@@ -81,7 +82,7 @@ export function menu(anchor, label, items) {
   };
   const entries = items.flat().filter((item) => item || item === null);
   const list = h("div", { role: "menu", "aria-label": label, onkeydown }, entries.map(entry));
-  const from = anchor.getBoundingClientRect();
+  const from = anchor instanceof Element ? anchor.getBoundingClientRect() : anchor;
   const dialog = modal(h("dialog.menu", { "aria-label": label }, list));
   const { offsetWidth: width, offsetHeight: height } = dialog;
   const left = from.left + from.width / 2 < innerWidth / 2 ? from.left : from.right - width;

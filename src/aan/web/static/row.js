@@ -68,7 +68,7 @@ function note(row, refusal, act) {
 }
 
 export function paint(element, row, { here, current, tabbable, selected, busy, refusal }, act) {
-  draw(element, [row, refusal], () => [
+  draw(element, [row, here, refusal], () => [
     h(
       "div.line",
       { oncontextmenu: (event) => (event.preventDefault(), act.menu(row)) },

@@ -71,6 +71,12 @@ export function windowed(scroller, label, paint, nearEnd) {
     render();
   }
 
+  function inSight(id) {
+    const height = rowHeight();
+    const middle = top(positions.get(id), height) + height / 2 - scroller.scrollTop;
+    return middle >= 0 && middle <= scroller.clientHeight;
+  }
+
   function reveal(id) {
     const height = rowHeight();
     const index = positions.get(id);
@@ -81,5 +87,5 @@ export function windowed(scroller, label, paint, nearEnd) {
 
   scroller.addEventListener("scroll", render, { passive: true });
   new ResizeObserver(render).observe(scroller);
-  return { list, show, render, reveal, lastVisible, element: (id) => mounted.get(id), index: (id) => positions.get(id) };
+  return { list, show, render, reveal, inSight, lastVisible, element: (id) => mounted.get(id), index: (id) => positions.get(id) };
 }
