@@ -1,6 +1,9 @@
 """The report and the health view, and what holds in every view, in a real browser."""
 
+import json
 import re
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,7 @@ from axe_playwright_python.sync_playwright import Axe
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
+from aan.core.observations import Facts, Observation
 from aan.core.sessions import Change
 from aan.demo import history, sample
 from aan.demo.sample import ask_and_reply
@@ -163,3 +167,78 @@ def test_every_view_passes_axe_and_fits_the_window(ctx, visit, scheme, locale, w
     check("r", ".heat")
     page.locator(".cell:not([data-level='0'])").last.click()
     check("", ".lane")
+
+
+def open_report(ctx, visit):
+    """Gives the page, and a function that has it draw new usage."""
+    home, projects = Path(ctx.paths.home), [f"/work/project-{number}" for number in range(9)]
+    history.write(home, projects, ["A task"], ctx.clock())
+    page = visit()
+    page.evaluate("localStorage['aan.days'] = 30")
+    page.keyboard.press("r")
+    expect(page.locator(".heat")).to_be_visible()
+
+    def use_more():
+        before = page.locator(".today").text_content()
+        usage = {"input_tokens": 10**7, "output_tokens": 1}
+        line = {
+            "type": "assistant",
+            "message": {"id": "more", "role": "assistant", "model": "claude-opus-4-5", "usage": usage},
+            "timestamp": datetime.fromtimestamp(ctx.clock(), UTC).isoformat(),
+            "sessionId": "more",
+            "cwd": projects[0],
+            "entrypoint": "cli",
+        }
+        (home / ".claude/projects/project-0/more.jsonl").write_text(json.dumps(line) + "\n")
+        page.evaluate("""() => {
+            const real = performance.now.bind(performance);
+            performance.now = () => real() + 60_000;
+        }""")
+        finish(ctx, "push")
+        expect(page.locator(".today")).not_to_have_text(before)
+
+    return page, use_more
+
+
+def test_new_usage_leaves_the_focus_in_its_chart(ctx, visit):
+    page, use_more = open_report(ctx, visit)
+    column = page.get_by_role("group", name="Usage by agent").locator(".column").nth(20)
+    column.focus()
+    use_more()
+    expect(column).to_be_focused()
+
+
+def test_new_usage_leaves_a_list_unfolded(ctx, visit):
+    page, use_more = open_report(ctx, visit)
+    card = page.locator(".card", has=page.get_by_role("heading", name="Projects"))
+    card.get_by_role("button", name="more").click()
+    count = card.locator(".share").count()
+    use_more()
+    expect(card.locator(".share")).to_have_count(count)
+    expect(card.locator(".share:focus")).to_have_count(1)
+
+
+class TestThroughATunnelFromAnotherZone:
+    @pytest.fixture
+    def service(self, user):
+        return user.serve(env={"TZ": "EST5EDT,M3.2.0,M11.1.0"})
+
+    def test_a_day_is_in_the_time_of_the_service_also_when_its_clocks_change(self, ctx, visit):
+        start = datetime(2025, 3, 9, 6, 30, tzinfo=UTC).timestamp()  # 1:30 there, and 2:00 became 3:00
+        say = partial(Observation, via="hook", source="claude", session_id="night", ref="1")
+        changes.observe(
+            ctx,
+            [
+                say(start - 60, "turn", facts=Facts("Night shift", project="/work/parser")),
+                say(start, "ask", value="permission"),
+                say(start + 3600, "answer"),
+            ],
+        )
+        page = visit(timezone_id="Asia/Tokyo")
+
+        page.goto(f"{page.url}#report/2025-03-09")
+
+        expect(page.locator(".lane .waited")).to_have_attribute(
+            "aria-label", re.compile(r"1:30.AM – 3:30.AM")
+        )
+        expect(page.locator(".halves .entry")).to_contain_text("1:30 AM")

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import datetime
+import time
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from aan.context import Context
-from aan.usage.records import By, Day, Report
+from aan.usage.records import By, Report
 
 _progress: WeakKeyDictionary[Context, float] = WeakKeyDictionary()
 
@@ -58,13 +60,13 @@ def overview(ctx: Context, asked: Range) -> dict[str, object]:
     ]
     today = _build(ctx, asked, 1)
     shown = whole if asked.days == report.DAYS else _build(ctx, asked, asked.days)
-    return {"today": today, "weeks": weeks, "range": shown}
+    return {"today": today, "weeks": weeks, "range": _with_offsets(shown)}
 
 
-def day(ctx: Context, asked: OneDay) -> Day:
+def day(ctx: Context, asked: OneDay) -> dict[str, object]:
     from aan.usage import report
 
-    return report.day(ctx, asked.date, include_agents=asked.include_agents, hosts=asked.hosts)
+    return _with_offsets(report.day(ctx, asked.date, include_agents=asked.include_agents, hosts=asked.hosts))
 
 
 def export(ctx: Context, asked: Export) -> str:
@@ -72,6 +74,19 @@ def export(ctx: Context, asked: Export) -> str:
 
     write = documents.csv if asked.format == "csv" else documents.markdown
     return write(_build(ctx, asked, asked.days))
+
+
+def _with_offsets(report: Report) -> dict[str, object]:
+    """Adds each offset from UTC in the report's days, and when it began.
+
+    `tz` is an abbreviation such as CST, which tells a browser nothing. Clocks change on the half hour.
+    """
+    first, last = (int(datetime.datetime.fromisoformat(d).timestamp()) for d in (report.since, report.until))
+    offsets = [(0, time.localtime(first).tm_gmtoff)]
+    for at in range(first, last + 25 * 3600, 1800):
+        if (offset := time.localtime(at).tm_gmtoff) != offsets[-1][1]:
+            offsets.append((at, offset))
+    return asdict(report) | {"offsets": offsets}
 
 
 def _build(ctx: Context, scope: Scope, length: int) -> Report:

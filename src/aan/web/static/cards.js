@@ -1,10 +1,10 @@
 // The cards of the report and of a day.
 
-import { bars, composition, cost, heatMap, timeline, tokens, totals, trend, waits } from "./charts.js";
+import { bars, composition, cost, heatMap, reportTime, timeline, tokens, totals, trend, waits } from "./charts.js";
 import { h } from "./dom.js";
 import { avatar, icon } from "./icons.js";
 import { titleOf } from "./row.js";
-import { _, agentName, compact, day, folderName, moment, ngettext, span, words } from "./words.js";
+import { _, agentName, compact, day, folderName, ngettext, span, words } from "./words.js";
 
 const SHOWN = 6;
 
@@ -21,10 +21,14 @@ function figures({ totals, waiting }) {
   ];
 }
 
+/** The lists that were asked for in full. New usage draws every card again. */
+const unfolded = new Set();
+
 /** The largest few, and a button for the rest. */
-function limited(items, build) {
-  if (items.length <= SHOWN + 1) return build(items);
+function limited(name, items, build) {
+  if (items.length <= SHOWN + 1 || unfolded.has(name)) return build(items);
   const onclick = () => {
+    unfolded.add(name);
     const all = build(items);
     holder.replaceWith(all);
     all.querySelectorAll("[data-key]")[SHOWN]?.focus();
@@ -47,7 +51,7 @@ function shares(report, metric) {
         look: coloured ? { "data-agent": each.name } : {},
       }))
       .sort((one, other) => other.value - one.value);
-    return list.length > 0 && card("", title, null, limited(items, (some) => bars(some, metric.of(report.totals))));
+    return list.length > 0 && card("", title, null, limited(title, items, (some) => bars(some, metric.of(report.totals))));
   };
   return h("div.abreast",
     group(_("Agents"), report.agents, agentName, true),
@@ -69,12 +73,12 @@ function waiting(report, charted) {
   }));
   const wait = (each) =>
     h("li.entry",
-      h("div", h("p.name", titleOf(each) || _("A removed session")), h("p.quiet", [words.needs[each.need], moment(each.started_at)].filter(Boolean).join(" · "))),
+      h("div", h("p.name", titleOf(each) || _("A removed session")), h("p.quiet", [words.needs[each.need], reportTime(report, each.started_at, report.date ? {} : { month: "short", day: "numeric" })].filter(Boolean).join(" · "))),
       h("b", span(each.seconds)));
   return card("", _("Time spent waiting"), aside(`${span(seconds)} · ${ngettext("{n} request", "{n} requests", count)}`),
     charted && waits(report),
     h("div.halves",
-      h("div", h("h3", _("By project")), limited(byProject, (some) => bars(some, seconds))),
+      h("div", h("h3", _("By project")), limited("waiting", byProject, (some) => bars(some, seconds))),
       h("div", h("h3", _("Longest waits")), h("ul", longest.slice(0, 4).map(wait)))));
 }
 

@@ -19,7 +19,7 @@ export const tip = h("div.tip", { hidden: true, "aria-hidden": true });
 export const hideTip = () => (tip.hidden = true);
 
 /** The attributes that give a mark its tip and its name. A line is `[label, value, agent?]`. */
-export function valued(title, lines) {
+function valued(title, lines) {
   function show({ currentTarget }) {
     const line = ([label, value, agent]) => h("div", agent && h("span.swatch", { "data-agent": agent }), h("span", label), h("b", value));
     put(tip, h("strong", title), lines.map(line));
@@ -130,7 +130,7 @@ export function waits(report) {
 /** Each item is `{label, title, value, text, lines, look}`. */
 export function bars(items, whole) {
   const bar = ({ label, title, value, text, lines, look }) =>
-    h("div.share", { role: "img", ...valued(title ?? label, lines) },
+    h("div.share", { role: "img", ...valued(title, lines) },
       h("span.name", label), h("b", text), h("span.quiet", percent(whole ? value / whole : 0)),
       h("span.track", h("span", { ...look, style: { width: share(value, whole) } })));
   return roving(h("div.shares", items.map(bar)), 1, 0);
@@ -144,6 +144,12 @@ export function composition(usage) {
   ];
 }
 
+/** In the service's zone, like the report's days. Through a tunnel, the browser's may be another. */
+export function reportTime({ offsets }, at, options = {}) {
+  const [, offset] = offsets.findLast(([from]) => from <= at);
+  return clock(at + offset, { ...options, timeZone: "UTC" });
+}
+
 /** The hours in which anything happened on a day: `axis` labels them, and `lane` draws a session in them. */
 export function timeline(report) {
   const times = report.sessions.flatMap((session) => [...session.activity, ...session.waits].flat());
@@ -152,7 +158,7 @@ export function timeline(report) {
   const hours = Math.max(2, Math.ceil((Math.max(from, ...times) - from) / 3600));
   const step = 3600 * Math.ceil(hours / 4);
   const parts = Math.ceil((3600 * hours) / step);
-  const at = (seconds) => clock(seconds, { timeZone: known(report.tz) });
+  const at = (seconds) => reportTime(report, seconds);
   const mark = (label, look) => ([start, end]) =>
     h("span", {
       role: "img",
@@ -166,6 +172,3 @@ export function timeline(report) {
       roving(h("div.lane", { style: { "--parts": parts } }, session.activity.map(mark(_("At work"), { "data-agent": session.source })), session.waits.map(mark(_("Waited"), { class: "waited" }))), 1, 0),
   };
 }
-
-/** The service's zone may be a mere offset or abbreviation, which `Intl` refuses. */
-const known = (zone) => (zone === "UTC" || Intl.supportedValuesOf("timeZone").includes(zone) ? zone : undefined);

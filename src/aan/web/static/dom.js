@@ -27,11 +27,13 @@ export function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** Replace the children. The focus moves to the new element with the same `data-key`. */
+/** Replace the children. The focus moves to the new element with the same `data-key`, and the same place among those. */
 export function put(parent, ...children) {
   const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+  const namesakes = () => (key ? [...parent.querySelectorAll(`[data-key="${CSS.escape(key)}"]`)] : []);
+  const place = namesakes().indexOf(document.activeElement);
   parent.replaceChildren(...present(children));
-  if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  namesakes()[place]?.focus({ preventScroll: true });
 }
 
 const drawn = new WeakMap();
