@@ -241,3 +241,23 @@ def test_a_link_signs_in_one_browser_until_it_signs_out(ctx, service, visit):
     page.get_by_role("button", name="Settings").click()
     page.get_by_role("menuitem", name="Sign out").click()
     expect(page.get_by_text("This browser is not signed in")).to_be_visible()
+
+
+def test_the_key_for_a_new_session_works_before_the_inbox_was_shown(visit):
+    fake_program("claude", "")
+    page = visit()
+    page.keyboard.press("h")
+    page.reload()
+    expect(page.locator(".verdict")).to_be_visible()
+
+    page.keyboard.press("n")
+
+    expect(page.get_by_role("menuitem", name="Claude Code")).to_be_visible()
+
+
+def test_only_a_folder_in_the_home_is_shortened(user, ctx, visit):
+    finish(ctx, "inside", project=f"{user.home}/parser")
+    finish(ctx, "copy", project=f"/backup{user.home}/parser")
+    page = visit()
+    page.get_by_role("button", name="New session").click()
+    expect(page.get_by_role("menuitemradio")).to_have_text([f"/backup{user.home}/parser", "~/parser", "~"])

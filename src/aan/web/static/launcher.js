@@ -16,7 +16,7 @@ export function launcher() {
   let starting = false;
 
   const folder = () => chosen("folder") || offer.folders[0] || offer.home;
-  const short = (path) => (path === offer.home || /^[/\\]/.test(path.replace(offer.home, "")) ? path.replace(offer.home, "~") : path);
+  const short = (path) => (path.startsWith(offer.home) && /^([/\\]|$)/.test(path.slice(offer.home.length)) ? path.replace(offer.home, "~") : path);
   const refresh = () => get("launch").then((value) => ((offer = value), render()), () => {});
 
   async function start(agent) {
@@ -74,6 +74,11 @@ export function launcher() {
     ]);
   }
 
+  async function open() {
+    if (!offer) await refresh(); // the page was loaded on another section
+    if (offer?.agents.length) pickAgent(element.lastChild ?? element, offer.agents);
+  }
+
   new ResizeObserver(render).observe(element);
-  return { element, refresh, open: () => offer?.agents.length && pickAgent(element.lastChild, offer.agents) };
+  return { element, refresh, open };
 }
