@@ -4,8 +4,6 @@ Each event opens its own connection, is fsynced before its 202, and queues a not
 The baseline is what one client gets from the same disk: one SQLite commit, with its fsync, for each row.
 """
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import json

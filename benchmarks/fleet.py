@@ -5,8 +5,6 @@ its row can be read from the follower's database. The baseline is the same messa
 broker to a subscriber that does nothing with them.
 """
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import shutil

@@ -5,8 +5,6 @@ python -m benchmarks.fronts [SESSIONS...]
 It needs `tmux`, `Xvfb`, `trayer` and `chromium` on PATH. The service runs throughout.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 import subprocess

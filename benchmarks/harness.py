@@ -1,7 +1,5 @@
 """What the benchmarks share: a throwaway home, and timing beside a baseline in the same run."""
 
-from __future__ import annotations
-
 import shutil
 import statistics
 import subprocess

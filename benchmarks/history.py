@@ -3,8 +3,6 @@
 A gigabyte is about 1,400 files and 120,000 requests over 26 weeks, with most bytes in tool output.
 """
 
-from __future__ import annotations
-
 import json
 import random
 import sysconfig

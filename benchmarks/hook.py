@@ -1,7 +1,5 @@
 """The installed hook command: python -m benchmarks.hook"""
 
-from __future__ import annotations
-
 import json
 import subprocess
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Commands, routes, the idle service and the spool, by size: python -m benchmarks.inbox [SESSIONS...]"""
 
-from __future__ import annotations
-
 import json
 import os
 import random

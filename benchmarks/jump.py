@@ -1,7 +1,5 @@
 """`aan open` in a real tmux, and the check that an alert makes first: is the person looking?"""
 
-from __future__ import annotations
-
 import os
 import shutil
 import time

@@ -1,7 +1,5 @@
 """The hook and the inbox beside lemonaid's: python -m benchmarks.lemonaid PATH_TO_LEMONAID"""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """From the start of a hook to a banner in the real dunst: python -m benchmarks.notice"""
 
-from __future__ import annotations
-
 import itertools
 import os
 import subprocess

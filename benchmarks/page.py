@@ -3,8 +3,6 @@
 python -m benchmarks.page
 """
 
-from __future__ import annotations
-
 import itertools
 import shutil
 import sys

@@ -5,8 +5,6 @@ python -m benchmarks.report [--runs N] [MEGABYTES...]
 It needs the lab's ccusage, and room in the temporary folder for the history, which it then deletes.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

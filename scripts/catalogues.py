@@ -5,8 +5,6 @@
 It lists the entries that need a translation. Fill them in, in the `.po` file, and run it again.
 """
 
-from __future__ import annotations
-
 import io
 import re
 import sys

@@ -3,8 +3,6 @@
 python -m scripts.screenshots [FOLDER]
 """
 
-from __future__ import annotations
-
 import io
 import shutil
 import sys

@@ -13,8 +13,6 @@ from hypothesis import strategies as st
 
 from aan import hook
 from aan.agents.launcher import Launcher
-from aan.inbox import setup
-from tests.support.outside import NEWEST_PYTHON, missing
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 STOP = json.dumps(
@@ -37,15 +35,6 @@ def fire(user):
             assert (*process.communicate(), process.returncode) == (b"", b"", 0)
 
     return run
-
-
-def test_it_runs_on_the_newest_python_whose_private_scanner_may_differ(user):
-    if not NEWEST_PYTHON.exists():
-        missing(f"the newest Python in {NEWEST_PYTHON}")
-    user.run("setup", "claude")
-    script = setup.launcher(user.context(), "claude").script
-    subprocess.run([NEWEST_PYTHON, "-I", "-S", script, str(os.getpid())], input=STOP, check=True)
-    assert [row["state"] for row in user.sessions()] == ["finished"]
 
 
 def spooled(user):

@@ -23,7 +23,7 @@ def _print_count() -> bool:
             return is_fresh(db, paths, env, now) and os.write(1, b"%d\n" % glance.pending(db, now)) > 0
         finally:
             db.close()
-    except (sqlite3.Error, OSError):
+    except sqlite3.Error, OSError:
         return False
 
 

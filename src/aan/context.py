@@ -1,7 +1,5 @@
 """Everything that an operation needs to know about this run: folders, settings, database and clock."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import threading

@@ -8,8 +8,6 @@
 Events go straight to the database that `aan` uses, with the same settings and `AAN_*` variables.
 """
 
-from __future__ import annotations
-
 import json
 import sys
 import uuid

@@ -4,8 +4,6 @@ The newest user prompt picks the reply (see `plan`). Every answered request is a
 `ledger`, which is the ground truth for token accounting.
 """
 
-from __future__ import annotations
-
 import importlib
 import json
 import threading
@@ -127,7 +125,7 @@ class _Handler(BaseHTTPRequestHandler):
             for chunk in chunks:
                 self.wfile.write(chunk)
                 self.wfile.flush()
-        except (BrokenPipeError, ConnectionResetError):
+        except BrokenPipeError, ConnectionResetError:
             return False
         return True
 

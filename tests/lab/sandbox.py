@@ -1,7 +1,5 @@
 """A throwaway home, project folder, tmux server and scripted model for one real agent."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import os

@@ -13,7 +13,7 @@ import pytest
 
 from aan import __version__
 from aan.service.main import running_port
-from tests.support.outside import NEWEST_PYTHON, missing, need, wait_until
+from tests.support.outside import need, wait_until
 
 pytestmark = pytest.mark.release
 
@@ -117,13 +117,10 @@ def test_the_readmes_first_command_works_word_for_word(user, tmux, online, newco
     assert run("git", "status", "--porcelain", env=online, cwd=clone) == ""
 
 
-@pytest.mark.parametrize("python", [THIS, NEWEST_PYTHON], ids=["oldest", "newest"])
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_does_the_main_job(user, tmux, online, newcomer, built, python, source):
-    if not python.exists():
-        missing(f"the newest Python in {NEWEST_PYTHON}")
+def test_an_install_does_the_main_job(user, tmux, online, newcomer, built, source):
     folder = user.home / "environment"
-    run(python, "-m", "venv", folder, env=online)
+    run(THIS, "-m", "venv", folder, env=online)
     package = built("wheel", "*.whl") if source == "wheel" else f"git+{ROOT.as_uri()}"
     run(folder / "bin/pip", "install", "-q", "-c", ROOT / "constraints.txt", package, env=online)
     aan = [folder / "bin/aan"]

@@ -35,7 +35,7 @@ def test_no_accepted_event_and_no_relevant_notice_is_lost(user):
             service = services[-1]
             try:
                 code, content, _ = call(service.port, body=event)
-            except (OSError, http.client.HTTPException, json.JSONDecodeError):
+            except OSError, http.client.HTTPException, json.JSONDecodeError:
                 retried = True
                 cut_off.append(event)
                 wait_until(lambda service=service: services[-1] is not service, 90)

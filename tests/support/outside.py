@@ -10,7 +10,6 @@ import pytest
 AGENT_PROGRAMS = {"claude", "codex", "pi", "kimi", "opencode", "gemini", "agy", "zcode"}
 IN_CI = os.environ.get("AAN_TEST_REQUIRE") == "1"
 TOOLS = Path(os.environ.get("AAN_TEST_TOOLS", "/var/tmp/aan-test-tools"))
-NEWEST_PYTHON = TOOLS / "newest" / "bin" / "python3"
 _REAL_PATH = os.pathsep.join([os.environ.get("PATH", ""), str(TOOLS / "bin"), "/usr/sbin", "/sbin"])
 
 

@@ -1,7 +1,5 @@
 """Made-up usage, booked without files."""
 
-from __future__ import annotations
-
 import os
 import random
 

@@ -1,8 +1,10 @@
 """Codex's rollouts, current and older."""
 
-import pytest
-import zstandard
+from compression import zstd
 
+import pytest
+
+from aan.store import usage
 from aan.usage import upkeep
 from tests.support.spending import NOON, built, encoded, sessions, spent, write
 
@@ -128,7 +130,7 @@ def test_archiving_and_compressing_change_nothing(ctx, home, seen_before):
     if seen_before:
         spent(ctx)
     data = path.read_bytes()
-    frames = zstandard.compress(data[:200]) + zstandard.compress(data[200:])
+    frames = zstd.compress(data[:200]) + zstd.compress(data[200:])
     write(rollout(home, "parent", "archived_sessions").with_suffix(".jsonl.zst"), frames)
     path.unlink()
     assert spent(ctx)[0] == 290
@@ -142,10 +144,19 @@ def test_the_plain_file_is_preferred_and_a_damaged_archive_is_reported(ctx, home
     assert "usage files" in [check.name for check in upkeep.checks(ctx)]
 
 
+def test_an_archive_that_is_cut_short_gives_what_it_has_and_is_reported(ctx, home):
+    path = parent(home)
+    rest = zstd.compress(encoded(record("r1", 40, LATER)))
+    write(path.with_suffix(".jsonl.zst"), zstd.compress(path.read_bytes()) + rest[:-9])
+    path.unlink()
+    assert spent(ctx)[0] == 250
+    assert [cursor.unfinished for cursor in usage.troubled(ctx.db)] == [True]
+
+
 def test_an_archive_is_read_once_its_plain_twin_has_gone(ctx, home):
     path = parent(home)
     whole = path.read_bytes() + encoded(record("r1", 40, LATER))
-    write(path.with_suffix(".jsonl.zst"), zstandard.compress(whole))
+    write(path.with_suffix(".jsonl.zst"), zstd.compress(whole))
     assert spent(ctx)[0] == 250
     path.unlink()
     assert spent(ctx)[0] == 290

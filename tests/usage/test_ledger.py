@@ -231,7 +231,7 @@ def history(home, files=24, requests=400):
 def sharing(monkeypatch):
     monkeypatch.setattr(ledger, "LONG_IMPORT", 1)
     monkeypatch.setattr(workers, "JOB", 1)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0, 1, 2}, raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 3)
 
 
 def test_helpers_share_a_long_import(ctx, home, sharing):

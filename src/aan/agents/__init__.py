@@ -1,7 +1,5 @@
 """One package for each agent. Its `adapter` module is imported on first use."""
 
-from __future__ import annotations
-
 import importlib
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Edits the JSON files in which agents list their hooks, and leaves the rest of them as it was."""
 
-from __future__ import annotations
-
 import codecs
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -131,7 +129,7 @@ def _has_others(path: str, _stamp: str, event: str, agent: str) -> bool:
         return any(
             name == event and not is_ours(handler.get("command"), agent) for name, *_, handler in found
         )
-    except (AanError, OSError):  # the agent runs no hook from such a file
+    except AanError, OSError:  # the agent runs no hook from such a file
         return False
 
 

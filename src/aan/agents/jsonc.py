@@ -1,7 +1,5 @@
 """Adds one string to a list in a JSON file with comments, and takes it out again, byte for byte."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """Writes a changed document over its JSON text, so that all that has not changed keeps its bytes."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The command line that runs an agent's observer, quoted for the shell that the agent uses."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import sys

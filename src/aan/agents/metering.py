@@ -4,8 +4,6 @@ A rule is the `RULE` of `aan.agents.NAME.usage`. It may report a request any num
 file: the ledger counts each id once. So a file can always be read again from its start.
 """
 
-from __future__ import annotations
-
 import importlib
 import io
 import os
@@ -18,7 +16,8 @@ from contextlib import suppress
 from functools import partial
 from itertools import filterfalse, islice
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, TypeVar
+from typing import Annotated, Any, BinaryIO
+lazy from compression import zstd
 
 import msgspec
 from msgspec import Meta, Struct
@@ -26,8 +25,6 @@ from msgspec import Meta, Struct
 from aan.agents import reading
 from aan.core.observations import Origin
 from aan.core.redact import printable
-
-T = TypeVar("T")
 
 MOST_TOKENS = 2**40
 Count = Annotated[int, Meta(ge=0, le=MOST_TOKENS)] | None
@@ -94,10 +91,11 @@ class Log:
         with open(self.path, "rb", buffering=0) as file:
             return _seam(file, self.offset) == self.seam
 
-    def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
+    def records[T](self, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
         """The new lines. One that does not decode is counted and passed over."""
         decode = decoder.decode
-        with open(self.path, "rb", buffering=_BUFFER) as file:
+        self.unfinished = True  # it stays so if an archive ends early
+        with open(self.path, "rb", buffering=_BUFFER) as file, suppress(EOFError):
             file.seek(self.offset)
             stream = _unpacked(file) if self.path.endswith(".zst") else file
             lines = iter(partial(stream.readline, reading.LONGEST_LINE), b"")
@@ -121,7 +119,7 @@ class Log:
                 self.offset = file.tell() - unread
                 self.seam = _seam(file, self.offset)
 
-    def _rescued(self, decoder: msgspec.json.Decoder[T], line: bytes) -> list[T]:
+    def _rescued[T](self, decoder: msgspec.json.Decoder[T], line: bytes) -> list[T]:
         if line.endswith(b"\n"):
             with suppress(*UNDECODABLE):
                 # JavaScript writes half an emoji where it cuts a string, and msgspec refuses that.
@@ -201,9 +199,7 @@ def _seam(file: BinaryIO, offset: int) -> int:
 
 
 def _unpacked(file: BinaryIO) -> BinaryIO:
-    import zstandard
-
-    stream: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
+    stream: Any = zstd.ZstdFile(file)
     return io.BufferedReader(stream, _BUFFER)
 
 

@@ -1,7 +1,5 @@
 """Reads protobuf messages without their schema: numbers and byte strings, by field number."""
 
-from __future__ import annotations
-
 
 class MalformedError(ValueError):
     pass

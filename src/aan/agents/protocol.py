@@ -1,7 +1,5 @@
 """What an adapter provides. It only reads an agent's data, and returns observations."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 

@@ -1,18 +1,14 @@
 """Reads what has been added to one of an agent's files since the last time."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import msgspec
-
-T = TypeVar("T")
 
 LONGEST_LINE = 32 * 1024 * 1024
 EDGE = 256 * 1024
@@ -38,17 +34,17 @@ class File:
         if self.size < offset or self.memo.setdefault("inode", info.st_ino) != info.st_ino:
             self.offset, self.memo = 0, {"inode": info.st_ino}  # it was replaced
 
-    def whole(self, decoder: msgspec.json.Decoder[T]) -> T | None:
+    def whole[T](self, decoder: msgspec.json.Decoder[T]) -> T | None:
         """A file that is one document. None while it is half written."""
         with open(self.path, "rb") as file:
             data = file.read(LONGEST_LINE).removeprefix(b"\xef\xbb\xbf")
         try:
             return decoder.decode(data)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             self.unfinished = True
             return None
 
-    def records(self, decoder: msgspec.json.Decoder[T], anchor: bytes = b"") -> Iterator[T]:
+    def records[T](self, decoder: msgspec.json.Decoder[T], anchor: bytes = b"") -> Iterator[T]:
         """The new, whole lines. One that does not decode is counted and passed over.
 
         With an `anchor`, which marks a line that starts a turn, the first read of a long file takes its
@@ -68,7 +64,7 @@ class File:
                 self.offset = file.tell()
                 try:
                     yield decoder.decode(line)
-                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
                     self.bad_lines += not line.isspace()
                     yield from _salvage(decoder, line) if whole else ()
 
@@ -92,7 +88,7 @@ def epoch(timestamp: str, default: float = 0.0) -> float:
     """An ISO 8601 time as epoch seconds."""
     try:
         return datetime.fromisoformat(timestamp).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return default
 
 
@@ -112,7 +108,7 @@ def _last_turn(file: BinaryIO, size: int, anchor: bytes) -> int:
     return 0
 
 
-def _salvage(decoder: msgspec.json.Decoder[T], line: bytes) -> Iterator[T]:
+def _salvage[T](decoder: msgspec.json.Decoder[T], line: bytes) -> Iterator[T]:
     """A crash can leave half a line, and the next record is then written onto its end."""
     data = line.decode("utf-8", "replace").encode()
     start = -1
@@ -122,5 +118,5 @@ def _salvage(decoder: msgspec.json.Decoder[T], line: bytes) -> Iterator[T]:
         try:
             yield decoder.decode(memoryview(data)[start:])
             return
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             continue

@@ -1,7 +1,5 @@
 """Builds the JavaScript observers, which run inside an agent and write to the spool themselves."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

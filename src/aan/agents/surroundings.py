@@ -1,7 +1,5 @@
 """What an agent's process and environment say about its session."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from aan import terminals

@@ -1,7 +1,5 @@
 """One module for each way of reaching the person, imported on first use. Each has `connect`."""
 
-from __future__ import annotations
-
 import importlib
 
 from aan.channels.protocol import Channel, ChannelError, Surroundings

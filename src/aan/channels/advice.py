@@ -1,7 +1,5 @@
 """What each error code of email and push means, and what to do about it."""
 
-from __future__ import annotations
-
 _NETWORK = "Check the network, and the server's name and port."
 _ADVICE = {
     "invalid_email_configuration": "Email is not set up, or a setting is wrong. Run `aan channel list`.",

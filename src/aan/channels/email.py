@@ -1,7 +1,5 @@
 """Email over SMTP, always encrypted and always to a verified server."""
 
-from __future__ import annotations
-
 import quopri
 import re
 import secrets

@@ -1,7 +1,5 @@
 """What a channel provides. It sends or raises; the books are kept elsewhere."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Protocol, TextIO
 

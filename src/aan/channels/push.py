@@ -1,7 +1,5 @@
 """Phones and chats, through Apprise. Each target is a channel of its own, `push:NAME`."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 import subprocess
@@ -87,7 +85,7 @@ def _ask(job: dict[str, Any], env: Mapping[str, str]) -> str:
         service, code, permanent, offline = msgspec.json.decode(done.stdout, type=tuple[str, str, bool, bool])
     except subprocess.TimeoutExpired:
         raise ChannelError("push_timeout") from None
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         raise ChannelError("push_failed") from None
     if code:
         raise ChannelError(code, permanent, offline)

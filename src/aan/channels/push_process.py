@@ -1,7 +1,5 @@
 """Checks one Apprise URL, or sends one message to it: the job on stdin, the outcome on stdout."""
 
-from __future__ import annotations
-
 import json
 import sys
 from contextlib import redirect_stdout

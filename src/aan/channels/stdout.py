@@ -1,7 +1,5 @@
 """Prints notices: the title, then the body."""
 
-from __future__ import annotations
-
 import sys
 from typing import TextIO
 
@@ -19,7 +17,7 @@ class Stdout:
             # One write, so that no other thread's line lands inside a notice.
             out.write("".join(f"{printable(line)}\n" for line in (message.title, *message.body.split("\n"))))
             out.flush()
-        except (OSError, ValueError, AttributeError):  # pythonw has no standard output at all
+        except OSError, ValueError, AttributeError:  # pythonw has no standard output at all
             raise ChannelError("stdout_failed") from None
         return "stdout"
 

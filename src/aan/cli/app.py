@@ -1,7 +1,5 @@
 """aan app"""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """aan bindings"""
 
-from __future__ import annotations
-
 import click
 
 from aan.cli import output

@@ -1,7 +1,5 @@
 """aan channel"""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable

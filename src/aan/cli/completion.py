@@ -1,7 +1,5 @@
 """aan completion"""
 
-from __future__ import annotations
-
 import click
 
 

@@ -1,7 +1,5 @@
 """aan demo"""
 
-from __future__ import annotations
-
 import importlib
 
 import click

@@ -1,7 +1,5 @@
 """aan emit"""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -1,7 +1,5 @@
 """aan hook"""
 
-from __future__ import annotations
-
 import sys
 
 import click

@@ -1,7 +1,5 @@
 """aan inbox"""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

@@ -1,7 +1,5 @@
 """The global options, the table of commands, and the one place where errors become messages."""
 
-from __future__ import annotations
-
 import importlib
 import io
 import os

@@ -1,7 +1,5 @@
 """aan mute"""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """aan origin"""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import click

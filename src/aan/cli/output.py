@@ -1,7 +1,5 @@
 """Prints. Text from outside goes through here, so that it cannot steer the terminal."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable, Sequence

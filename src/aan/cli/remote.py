@@ -1,9 +1,7 @@
 """aan remote"""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -18,11 +16,10 @@ from aan.system.remotes import Broker, Remote
 if TYPE_CHECKING:
     from aan.relay.status import RemoteStatus
 
-F = TypeVar("F", bound=Callable[..., Any])
 _STYLES = {"connected": "green", "unreachable": "red"}
 
 
-def broker_options(function: F) -> F:
+def broker_options[F: Callable[..., Any]](function: F) -> F:
     helps = {
         "creds": "A NATS credentials file",
         "nkey": "An NKey seed file",

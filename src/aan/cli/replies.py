@@ -1,10 +1,8 @@
 """aan replies"""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import click
 
@@ -13,10 +11,8 @@ from aan.context import Context
 from aan.core import durations
 from aan.errors import AanError
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
-
-def _of_request(function: _Command) -> _Command:
+def _of_request[Command: Callable[..., Any]](function: Command) -> Command:
     return click.argument("task_id", required=False)(click.argument("request_id", required=False)(function))
 
 

@@ -1,7 +1,5 @@
 """aan report"""
 
-from __future__ import annotations
-
 import gc
 import io
 import sys

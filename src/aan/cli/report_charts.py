@@ -1,7 +1,5 @@
 """The report's pictures. Each reads without colour too."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from datetime import date, datetime, tzinfo

@@ -1,7 +1,5 @@
 """Draws a report in a terminal of any width."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, tzinfo
 from pathlib import PureWindowsPath

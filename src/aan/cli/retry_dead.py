@@ -1,7 +1,5 @@
 """aan retry-dead"""
 
-from __future__ import annotations
-
 import sys
 
 import click

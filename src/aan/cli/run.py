@@ -1,7 +1,5 @@
 """aan run"""
 
-from __future__ import annotations
-
 import click
 
 from aan.context import Context

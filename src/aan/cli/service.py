@@ -1,7 +1,5 @@
 """aan service"""
 
-from __future__ import annotations
-
 import sys
 from contextlib import redirect_stdout
 

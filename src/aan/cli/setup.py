@@ -1,7 +1,5 @@
 """aan setup"""
 
-from __future__ import annotations
-
 import difflib
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """aan snooze"""
 
-from __future__ import annotations
-
 import time
 
 import click

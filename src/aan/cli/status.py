@@ -1,7 +1,5 @@
 """aan status"""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

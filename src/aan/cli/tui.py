@@ -1,7 +1,5 @@
 """aan tui"""
 
-from __future__ import annotations
-
 import sys
 
 import click

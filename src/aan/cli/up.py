@@ -1,7 +1,5 @@
 """aan up"""
 
-from __future__ import annotations
-
 import sys
 
 import click

@@ -1,7 +1,5 @@
 """aan worker"""
 
-from __future__ import annotations
-
 import signal
 import sys
 import threading

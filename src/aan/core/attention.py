@@ -1,7 +1,5 @@
 """Revisions, unread marks and notices. These rules hold for every kind of session."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from msgspec.structs import replace

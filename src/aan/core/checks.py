@@ -1,7 +1,5 @@
 """What `aan doctor` reports."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from msgspec import Struct

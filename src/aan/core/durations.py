@@ -1,7 +1,5 @@
 """Lengths of time as people write and read them."""
 
-from __future__ import annotations
-
 import re
 
 from aan.errors import AanError

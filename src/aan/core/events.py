@@ -1,7 +1,5 @@
 """Version 1 of the event that a workflow reports. The order of the checks is part of the contract."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re
@@ -126,7 +124,7 @@ def _decode(data: bytes) -> object:
         cause = where if error.doc.strip() else "It is empty"
     except UnicodeDecodeError as error:
         cause = f"Byte {error.start + 1} is not UTF-8. Save it as UTF-8"
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         cause = "It nests too deeply, or has too long a number"
     raise AanError(f"The event is not one JSON value. {cause}.", "invalid_json")
 

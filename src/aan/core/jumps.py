@@ -1,7 +1,5 @@
 """What came of taking the person to a session."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from msgspec import Struct

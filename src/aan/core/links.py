@@ -1,7 +1,5 @@
 """The links that an event may carry: https, on an allowed host, with nowhere to hide a credential."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from urllib.parse import unquote, urlsplit

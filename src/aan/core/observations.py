@@ -1,7 +1,5 @@
 """What a source says about a session, in words that are the same for every agent."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Takes secrets and control characters out of text before it is stored."""
 
-from __future__ import annotations
-
 import re
 
 TITLE_LENGTH = 80

@@ -1,7 +1,5 @@
 """Applies observations to an agent's session. Time is an argument, and no agent is named."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 

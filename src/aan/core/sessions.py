@@ -1,7 +1,5 @@
 """A row of the inbox: an agent's session, a workflow's task, or either of them on another host."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Literal
 

@@ -4,8 +4,6 @@ A situation is a fold over observations in the order of their source times, so t
 arrived cannot matter.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct

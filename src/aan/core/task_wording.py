@@ -1,7 +1,5 @@
 """The text of a task's notices. It is generic unless the producer opted in to more."""
 
-from __future__ import annotations
-
 import time
 
 from msgspec import Struct

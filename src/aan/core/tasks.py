@@ -1,7 +1,5 @@
 """What an event does to a workflow's task, and how a task appears in the inbox. Time is an argument."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Literal
 

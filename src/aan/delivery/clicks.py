@@ -1,7 +1,5 @@
 """What a click on a banner does. `python -m aan.delivery.clicks DATABASE TARGET` does it from outside."""
 
-from __future__ import annotations
-
 import sys
 
 import msgspec

@@ -1,7 +1,5 @@
 """Carries messages through one channel: it claims them, sends them, and keeps the books."""
 
-from __future__ import annotations
-
 import logging
 import math
 import os

@@ -1,7 +1,5 @@
 """Delivery in a process that stays. One thread watches the clock, and all slow work has a lane of its own."""
 
-from __future__ import annotations
-
 import logging
 import math
 import threading

@@ -1,7 +1,5 @@
 """Lets a machine that follows this one alert in its place, for as long as it is heard from."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from msgspec import Meta, Struct

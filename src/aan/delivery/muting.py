@@ -1,7 +1,5 @@
 """Silences a project, a kind of need, or everything. The inbox still shows what is muted."""
 
-from __future__ import annotations
-
 import math
 
 from aan.context import Context

@@ -1,7 +1,5 @@
 """Gathers what the policy needs to know, and carries out its decisions."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 
 import msgspec

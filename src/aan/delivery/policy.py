@@ -1,7 +1,5 @@
 """The attention policy: what to do about one notice, now. It is pure, and says why."""
 
-from __future__ import annotations
-
 import math
 from datetime import datetime, timedelta, tzinfo
 from pathlib import PurePosixPath, PureWindowsPath

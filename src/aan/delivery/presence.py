@@ -1,7 +1,5 @@
 """Where the person is: at this machine, away from it, or looking at one session."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from typing import Literal

@@ -1,7 +1,5 @@
 """Which channels are in use."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from aan.context import Context

@@ -1,7 +1,5 @@
 """Delivery for a process that does not stay: one pass over the outbox, a test notice, a retry."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections import Counter

@@ -1,7 +1,5 @@
 """What happens when a channel fails: the wait before the next attempt, and telling the person."""
 
-from __future__ import annotations
-
 import msgspec
 from msgspec.structs import replace
 

@@ -1,7 +1,5 @@
 """Retention, and the checks of `aan doctor`."""
 
-from __future__ import annotations
-
 import os
 from contextlib import closing, suppress
 

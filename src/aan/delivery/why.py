@@ -1,7 +1,5 @@
 """Explains a session: the evidence for its state, its origin, and each decision about its alerts."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 
 from aan.context import Context

@@ -1,7 +1,5 @@
 """The text of notices. What leaves the machine names only the agent, the state and a reference."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Sequence

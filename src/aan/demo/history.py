@@ -1,7 +1,5 @@
 """Writes half a year of made-up sessions in the agents' own formats, to be read like real ones."""
 
-from __future__ import annotations
-
 import random
 import uuid
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A made-up afternoon, put through the same rules as real sessions."""
 
-from __future__ import annotations
-
 import os
 import random
 import sys

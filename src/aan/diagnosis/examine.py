@@ -1,7 +1,5 @@
 """Gathers every part's checks. A part that cannot even be checked is a finding, not a crash."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Checks each agent's observer, by running the very command that the agent runs."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """Checks the settings, the database, the service, and what has been read from the agents."""
 
-from __future__ import annotations
-
 import difflib
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Managed launches. A run has a record and a lock in the state folder, and its agent has `AAN_RUN`."""
 
-from __future__ import annotations
-
 import os
 import secrets
 import sys
@@ -140,7 +138,7 @@ def _load(path: Path) -> Run | None:
     """None once it has ended. A child that the agent left behind can still hold the lock."""
     try:
         run = msgspec.json.decode(path.read_bytes(), type=Run)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return None
     alive = processes.start_of(run.process.pid) == run.process.start
     return run if alive and locks.is_held(str(path.with_suffix(".lock"))) else None

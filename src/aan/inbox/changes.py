@@ -1,7 +1,5 @@
 """The one way in which a session changes: with its notices, in one transaction."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath

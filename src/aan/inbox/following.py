@@ -1,7 +1,5 @@
 """Does the inbox's work in threads, for a front end that runs outside the service."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 

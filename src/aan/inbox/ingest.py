@@ -1,7 +1,5 @@
 """Brings the inbox up to date with the spool, the agents' files and their processes. It never delivers."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Collection, Iterable
 from functools import partial
@@ -109,7 +107,7 @@ class Ingester:
             return
         try:
             self._apply(names, changed)
-        except (sqlite3.OperationalError, OSError, AanError):
+        except sqlite3.OperationalError, OSError, AanError:
             raise
         except Exception as error:
             if faults.is_damage(error):

@@ -1,7 +1,5 @@
 """Takes the person to a session: to its pane, else to its app, else by resuming it."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from aan.context import Context

@@ -1,7 +1,5 @@
 """How the table, the terminal UI and the tray word a row. Nothing here is printable as it is."""
 
-from __future__ import annotations
-
 import os
 import re
 

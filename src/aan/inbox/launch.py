@@ -1,7 +1,5 @@
 """Starts agents, here or in a new tab."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Mapping, Sequence

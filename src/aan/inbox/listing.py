@@ -1,7 +1,5 @@
 """Lists and finds sessions."""
 
-from __future__ import annotations
-
 import binascii
 
 import msgspec

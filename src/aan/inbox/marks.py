@@ -1,7 +1,5 @@
 """What the person says about sessions: read, snoozed, or started by an agent."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from msgspec.structs import replace

@@ -1,7 +1,5 @@
 """What a jump does on this machine: go to the terminal that holds a process, or open a new tab."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -3,8 +3,6 @@
 The host only picks among this machine's own connections. It names no process and no command.
 """
 
-from __future__ import annotations
-
 import secrets
 import sys
 from contextlib import suppress

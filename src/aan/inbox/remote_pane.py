@@ -1,7 +1,5 @@
 """A host's half of a remote jump: select a session's pane, and say which SSH connection shows it."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """Replaces a damaged database. The damaged file is kept."""
 
-from __future__ import annotations
-
 import sqlite3
 from contextlib import closing
 

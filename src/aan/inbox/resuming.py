@@ -1,7 +1,5 @@
 """Reopens a session that no terminal shows. To resume one that is open elsewhere would fork it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Finds which of the agents' files have changed, and reads them from their cursors."""
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Iterator, Mapping
@@ -36,7 +34,7 @@ class Tree:
         if not path.startswith(self.root + os.sep) or not is_text(path):
             return None
         names = path[len(self.root) + 1 :].split(os.sep)
-        fits = len(names) <= len(self.parts) and all(map(fnmatchcase, names, self.parts))
+        fits = len(names) <= len(self.parts) and all(map(fnmatchcase, names, self.parts, strict=False))
         return len(names) if fits else None
 
 
@@ -91,7 +89,7 @@ def _walk(
     if now and depth < len(tree.parts) and (deep or differs):
         try:
             names = os.listdir(path)
-        except (NotADirectoryError, FileNotFoundError):
+        except NotADirectoryError, FileNotFoundError:
             pass
         except OSError as refusal:  # such as a folder that `sudo claude` left, which must not hide the rest
             if refusal.errno in PASSING:

@@ -1,7 +1,5 @@
 """Installs and removes the agents' observers."""
 
-from __future__ import annotations
-
 import os
 import sys
 from contextlib import suppress
@@ -189,7 +187,7 @@ def _current(ctx: Context, step: Step) -> Step:
 def _has_observer(ctx: Context, agent: Agent) -> bool:
     try:
         return bool(agent.observer and agent.observer.plan(ctx.env, None))
-    except (AanError, OSError):
+    except AanError, OSError:
         return True  # so that the error is shown
 
 

@@ -1,7 +1,5 @@
 """Takes the files that hooks leave in the spool."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

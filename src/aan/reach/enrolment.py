@@ -1,7 +1,5 @@
 """Adds and removes channels. What is added is tested first, and a failed test saves nothing."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Mapping

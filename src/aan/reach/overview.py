@@ -1,7 +1,5 @@
 """Says how each channel is set up, and tests one. It never shows a secret."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

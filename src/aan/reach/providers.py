@@ -1,7 +1,5 @@
 """Suggests a mail provider's servers from an address."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 
 

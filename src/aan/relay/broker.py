@@ -1,7 +1,5 @@
 """A connection to NATS JetStream, for either end. Credentials and TLS are NATS's own."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import re

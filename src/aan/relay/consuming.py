@@ -1,7 +1,5 @@
 """A follower's end over NATS: a durable consumer of every host's subject."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 import time

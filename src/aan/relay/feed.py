@@ -1,7 +1,5 @@
 """A host's end, whatever the transport: the next message to send, and what to do with a reply."""
 
-from __future__ import annotations
-
 import hashlib
 import secrets
 

@@ -1,7 +1,5 @@
 """A follower's end, whatever the transport: applies what hosts send, and says what to send back."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence

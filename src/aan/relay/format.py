@@ -3,9 +3,7 @@
 Each end treats what the other sends as untrusted. No field can hold a command, a link or a process.
 """
 
-from __future__ import annotations
-
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -143,10 +141,7 @@ class _Versioned(Struct):
     aan: int
 
 
-T = TypeVar("T")
-
-
-class Reader(Generic[T]):
+class Reader[T]:
     def __init__(self, shape: object, limit: int = MESSAGE_BYTES) -> None:
         self._decode, self._limit = msgspec.json.Decoder(shape).decode, limit
 
@@ -165,7 +160,7 @@ class Reader(Generic[T]):
 def _version_in(data: bytes | Raw) -> int:
     try:
         return msgspec.json.decode(data, type=_Versioned).aan
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         return VERSION
 
 

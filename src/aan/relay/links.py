@@ -1,7 +1,5 @@
 """The service's part: a thread for each remote and for publishing, each reconnecting with backoff."""
 
-from __future__ import annotations
-
 import logging
 import random
 import sqlite3

@@ -1,7 +1,5 @@
 """The feed as lines on a pipe: a host serves it on standard streams, and a follower reads it from ssh."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """A host's end over NATS: pages go to the stream, and replies come back as plain messages."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 import time

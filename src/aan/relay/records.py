@@ -4,8 +4,6 @@ The follower keeps the last record of each session as its *shadow*. The needs of
 shadow are in the same order, and where the two differ the person has done something at the follower.
 """
 
-from __future__ import annotations
-
 import hashlib
 from itertools import takewhile
 

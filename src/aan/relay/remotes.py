@@ -1,7 +1,5 @@
 """Adds and removes remotes, and bounds what is kept of them."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """How each remote is doing, from the database alone."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Daily token totals, from a host to the report of its follower."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Takes the answer out of a reply's text. In doubt a line stays: noise does less harm than a lost "not"."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from itertools import takewhile

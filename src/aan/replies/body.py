@@ -1,7 +1,5 @@
 """Finds what a person wrote among a mail's MIME parts."""
 
-from __future__ import annotations
-
 import email
 import quopri
 import re
@@ -125,7 +123,7 @@ def _decode(part: Message) -> str:
     charset = part.get_content_charset() or "utf-8"
     try:
         text = _payload(part).decode(CODECS.get(charset, charset))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise AanError(
             f"The mail's text cannot be read as {charset[:40]!r}, the character set that it names."
             " Save the message as it came, or reply again in UTF-8.",

@@ -1,7 +1,5 @@
 """Takes replies in, lists them and hands them out. Nothing here changes a request or a task."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Reads the reply mailbox over IMAP. It is opened read-only: nothing is marked, moved or deleted."""
 
-from __future__ import annotations
-
 import datetime
 import imaplib
 import re

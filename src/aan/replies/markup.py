@@ -1,7 +1,5 @@
 """Turns a mail's HTML into plain text, in which quoted lines start with `>`."""
 
-from __future__ import annotations
-
 import re
 from html.parser import HTMLParser
 

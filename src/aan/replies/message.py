@@ -1,7 +1,5 @@
 """Reads one mail, and refuses what no person wrote as a reply."""
 
-from __future__ import annotations
-
 import codecs
 import email
 import re
@@ -41,7 +39,7 @@ def parse(data: bytes) -> Mail:
         )
     try:
         return _read(email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip()))
-    except (MessageError, RecursionError, ValueError, TypeError, LookupError):  # as the library does
+    except MessageError, RecursionError, ValueError, TypeError, LookupError:  # as the library does
         raise AanError("The mail cannot be parsed. Save it again as .eml.", "invalid_email_reply") from None
 
 
@@ -120,7 +118,7 @@ def _subject(message: Message) -> str:
             else part
             for part, charset in decode_header(raw)
         )
-    except (MessageError, LookupError, ValueError):
+    except MessageError, LookupError, ValueError:
         return raw
 
 

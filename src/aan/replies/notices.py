@@ -1,7 +1,5 @@
 """The emails that a reply can answer."""
 
-from __future__ import annotations
-
 import msgspec
 from msgspec import Struct
 

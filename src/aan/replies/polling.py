@@ -1,7 +1,5 @@
 """Fetches replies from the mailbox, and only while an emailed question is open."""
 
-from __future__ import annotations
-
 import math
 import threading
 import time

@@ -1,7 +1,5 @@
 """Tells the lines of a reply that its writer typed from those that the mail program copied."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from itertools import accumulate, groupby

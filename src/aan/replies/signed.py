@@ -1,7 +1,5 @@
 """Takes the text out of a signature that wraps it. No signature is checked."""
 
-from __future__ import annotations
-
 import re
 
 _OCTET_STRING, _CONSTRUCTED = 0x04, 0x20

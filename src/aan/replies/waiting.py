@@ -1,7 +1,5 @@
 """Lets a script block until a person has answered."""
 
-from __future__ import annotations
-
 import math
 import time
 

@@ -1,7 +1,5 @@
 """`/v1`: the checks on a request, in the contract's order, and the two operations behind them."""
 
-from __future__ import annotations
-
 import hmac
 import json
 import logging

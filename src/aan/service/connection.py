@@ -4,8 +4,6 @@ The contract names a status for requests that an HTTP server rejects before any 
 as one with a malformed Content-Length.
 """
 
-from __future__ import annotations
-
 import asyncio
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Gives this machine's feed from a process of its own, whether or not the service runs."""
 
-from __future__ import annotations
-
 import os
 import threading
 import time

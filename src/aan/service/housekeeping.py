@@ -1,7 +1,5 @@
 """Bounds everything that grows."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import threading

@@ -1,7 +1,5 @@
 """The HTTP server on loopback. It is imported when the first client connects, as it may never have one."""
 
-from __future__ import annotations
-
 import select
 import socket
 import threading

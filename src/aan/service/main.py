@@ -1,7 +1,5 @@
 """Starts the parts of the service, and stops them."""
 
-from __future__ import annotations
-
 import importlib
 import logging
 import os

@@ -1,7 +1,5 @@
 """The event loop behind the port: `/v1`, and the page's routes for everything else."""
 
-from __future__ import annotations
-
 import asyncio
 import socket
 import threading

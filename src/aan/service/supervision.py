@@ -1,7 +1,5 @@
 """Starts a part of the service again when it fails, and says so."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time

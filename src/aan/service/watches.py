@@ -1,7 +1,5 @@
 """Keeps the system's file watches on a set of folders, which may come, go and be replaced."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The service's ingest loop. File events wake it, and slow scans are the safety net."""
 
-from __future__ import annotations
-
 import logging
 import os
 import threading

@@ -1,7 +1,5 @@
 """How far each of the agents' files has been read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Opens the database, and brings it up to this version."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import stat

@@ -1,7 +1,5 @@
 """What SQLite's errors mean for a person."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The present trouble of each part of aan."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 
 from aan.store.database import Connection

@@ -1,7 +1,5 @@
 """What keeps this machine from alerting: the person's mutes, and followers that alert in its place."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 from msgspec.structs import astuple
 

@@ -1,7 +1,5 @@
 """Pages of the inbox, read from the indexed columns alone."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Notices, and the record of what was decided about them."""
 
-from __future__ import annotations
-
 import msgspec
 from msgspec import Struct
 

@@ -1,7 +1,5 @@
 """Messages on their way through channels."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 import msgspec

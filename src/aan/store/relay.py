@@ -1,7 +1,5 @@
 """The feed that this machine gives, and what it knows of the machines that it follows."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 import msgspec

@@ -1,7 +1,5 @@
 """Answers that came by email."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from msgspec import Struct

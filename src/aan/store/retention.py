@@ -1,7 +1,5 @@
 """What may go of the inbox's own tables."""
 
-from __future__ import annotations
-
 from aan.core.sessions import WORKFLOW
 from aan.store.database import Connection
 

@@ -1,7 +1,5 @@
 """Whole sessions, in and out."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 import msgspec

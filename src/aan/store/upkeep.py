@@ -1,7 +1,5 @@
 """Finds damage in the database, and moves a damaged one out of the way."""
 
-from __future__ import annotations
-
 import glob
 import os
 import sqlite3

@@ -1,7 +1,5 @@
 """Writes the usage ledger."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence

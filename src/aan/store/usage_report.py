@@ -1,7 +1,5 @@
 """Reads the usage ledger, and keeps other hosts' daily totals."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct

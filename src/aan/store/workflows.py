@@ -1,7 +1,5 @@
 """Workflows' tasks, their requests, and the ids of their events."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 

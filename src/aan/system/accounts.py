@@ -1,7 +1,5 @@
 """The `[email]`, `[imap]` and `[push]` sections of `config.toml`. Their secrets are kept elsewhere."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field

@@ -1,7 +1,5 @@
 """A connection to the desktop's D-Bus session."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Mapping

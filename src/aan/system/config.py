@@ -1,7 +1,5 @@
 """Reads and edits `config.toml`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Says what is wrong with `config.toml`, and what to write instead."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Iterator

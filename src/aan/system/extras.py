@@ -1,7 +1,5 @@
 """Optional libraries. aan is on no package index, so a hint adds them to the installation that is running."""
 
-from __future__ import annotations
-
 import importlib.util
 import sys
 from pathlib import Path

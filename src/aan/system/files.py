@@ -1,7 +1,5 @@
 """Reads and writes the files that people edit too."""
 
-from __future__ import annotations
-
 import os
 import stat
 import sys

@@ -1,7 +1,5 @@
 """Chooses the language of the front ends and notices."""
 
-from __future__ import annotations
-
 import gettext
 import sys
 from collections.abc import Mapping
@@ -37,6 +35,6 @@ def _display_language(env: Mapping[str, str]) -> str:
         preferences = Path(env.get("HOME", ""), "Library", "Preferences", ".GlobalPreferences.plist")
         try:
             return str(plistlib.loads(preferences.read_bytes())["AppleLanguages"][0])
-        except (OSError, ValueError, LookupError):
+        except OSError, ValueError, LookupError:
             return ""
     return ""

@@ -1,7 +1,5 @@
 """Lines on a pipe whose other end is not trusted."""
 
-from __future__ import annotations
-
 import queue
 import threading
 from contextlib import suppress

@@ -28,7 +28,7 @@ class Lock:
         while True:
             try:
                 _try(file, shared)
-            except (BlockingIOError, PermissionError):
+            except BlockingIOError, PermissionError:
                 if time.monotonic() >= deadline:
                     os.close(file)
                     return False

@@ -1,7 +1,5 @@
 """How to reach a mail server: its variables over its section of the settings, and its stored password."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """The `[notices]` section of the settings."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated, Literal, get_args
 

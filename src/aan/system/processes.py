@@ -21,7 +21,7 @@ def start_of(pid: int) -> str:
         try:
             process = psutil.Process(pid)
             return "" if process.status() == psutil.STATUS_ZOMBIE else f"{process.create_time():.2f}"
-        except (psutil.Error, ValueError):
+        except psutil.Error, ValueError:
             return ""
 
 
@@ -48,7 +48,7 @@ def arguments(pid: int) -> list[str]:
 
     try:
         return psutil.Process(pid).cmdline()
-    except (psutil.Error, ValueError):
+    except psutil.Error, ValueError:
         return []
 
 
@@ -58,6 +58,6 @@ def variables(pid: int, names: tuple[str, ...]) -> dict[str, str]:
 
     try:
         found = psutil.Process(pid).environ()
-    except (psutil.Error, ValueError, OSError):
+    except psutil.Error, ValueError, OSError:
         return {}
     return {name: found[name].encode("utf-8", "replace").decode() for name in names if found.get(name)}

@@ -1,7 +1,5 @@
 """Finds programs, also from a login service, whose PATH is bare."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
@@ -38,7 +36,7 @@ def version(name: str, env: Mapping[str, str]) -> tuple[int, ...] | None:
     try:
         env = {**env, "PATH": search_path(env)}
         output = subprocess.run([program, "--version"], capture_output=True, input=b"", timeout=30, env=env)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     found = re.search(rb"(\d+)\.(\d+)\.(\d+)", output.stdout)
     return tuple(map(int, found.groups())) if found else None

@@ -1,7 +1,5 @@
 """The settings for other machines."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from msgspec import Meta, Struct

@@ -4,8 +4,6 @@ The file also notes which names are in the keyring. So a locked keyring is not m
 secret, and a name that was never stored costs no keyring call, which can open a password dialog.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

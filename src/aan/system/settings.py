@@ -1,7 +1,5 @@
 """Every setting in `config.toml`, with its default."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct

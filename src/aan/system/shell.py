@@ -1,7 +1,5 @@
 """Commands for the person to paste: into a POSIX shell, or into PowerShell on Windows."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import sys

@@ -1,7 +1,5 @@
 """Runs aan on another machine through the system's ssh, with the person's own config and keys."""
 
-from __future__ import annotations
-
 import queue
 import shlex
 import subprocess

@@ -1,7 +1,5 @@
 """The words that the page, the tray, the terminal UI and the notices share. `language` is `en` or `zh_CN`."""
 
-from __future__ import annotations
-
 from aan.core import durations
 from aan.system.language import translations
 

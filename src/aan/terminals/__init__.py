@@ -1,7 +1,5 @@
 """Terminals, multiplexers and desktops. Every ingest imports this, so each back end is imported on use."""
 
-from __future__ import annotations
-
 import importlib
 import os
 from collections.abc import Mapping

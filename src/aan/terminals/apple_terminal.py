@@ -1,7 +1,5 @@
 """Terminal.app, through AppleScript. It knows a tab only by its tty."""
 
-from __future__ import annotations
-
 import shlex
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Talks to macOS apps. A script is fixed text, and values reach it only as its arguments."""
 
-from __future__ import annotations
-
 import re
 
 from aan.errors import AanError

@@ -1,19 +1,15 @@
 """Runs the programs that control terminals and windows. No shell is involved."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 import msgspec
 
 from aan.errors import AanError
 from aan.system import programs
 
-T = TypeVar("T")
 TIMEOUT = 5.0
 _NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 """On Windows, a program that the login service runs would flash a console."""
@@ -70,7 +66,7 @@ def start(env: Mapping[str, str], program: str, *words: str, patience: float = 0
         raise AanError(f"{program} failed: exit status {child.returncode}.", "terminal_failed")
 
 
-def parse(text: str | bytes, shape: type[T], program: str) -> T:
+def parse[T](text: str | bytes, shape: type[T], program: str) -> T:
     try:
         return msgspec.json.decode(text, type=shape)
     except msgspec.DecodeError as error:

@@ -1,7 +1,5 @@
 """What `aan doctor` says about terminals and desktops."""
 
-from __future__ import annotations
-
 import os
 import sys
 

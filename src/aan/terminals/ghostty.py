@@ -1,7 +1,5 @@
 """Ghostty: AppleScript on macOS, and an action on the session bus for the GTK build."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import sys

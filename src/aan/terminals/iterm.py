@@ -1,7 +1,5 @@
 """iTerm2, through AppleScript."""
 
-from __future__ import annotations
-
 import shlex
 from functools import partial
 

@@ -1,7 +1,5 @@
 """kitty, over its remote-control socket. Its own client takes longer to start than an alert may wait."""
 
-from __future__ import annotations
-
 import socket
 from functools import partial
 

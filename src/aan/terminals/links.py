@@ -1,7 +1,5 @@
 """Opens a session in a desktop app, and a task's page in the browser. A link is checked before it is used."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """Which processes are connected to a server's Unix sockets. Only Linux tells."""
 
-from __future__ import annotations
-
 import os
 import socket
 import struct

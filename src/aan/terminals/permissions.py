@@ -1,7 +1,5 @@
 """What macOS must allow, and where."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

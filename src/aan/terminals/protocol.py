@@ -1,7 +1,5 @@
 """What a back end provides. Any step that cannot be taken raises `AanError`, with the reason."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping
 from typing import Literal
 

@@ -4,8 +4,6 @@ Variables only say which terminals to ask. A pane counts once its terminal confi
 process's tty, and that is asked afresh for each step outward.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from msgspec import Struct

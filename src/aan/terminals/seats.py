@@ -1,7 +1,5 @@
 """Where a process sits: its tty, whether it is in the foreground there, and what provides that tty."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """Runs a command in a new tab of the person's terminal, or else in a new window."""
 
-from __future__ import annotations
-
 import json
 import os
 import secrets

@@ -1,7 +1,5 @@
 """tmux, on the socket that the pane recorded."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 

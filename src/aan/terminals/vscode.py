@@ -1,7 +1,5 @@
 """VS Code and its forks. Without an extension, only the window of a workspace can be raised."""
 
-from __future__ import annotations
-
 import os
 import sys
 from functools import partial
@@ -73,7 +71,7 @@ def _open_folders(env: Env, settings: str) -> list[Path]:
         data = Path(root, settings, "User", "globalStorage", "storage.json").read_bytes()
         opened = msgspec.json.decode(data, type=_Storage).backup_workspaces or _Open()
         urls = [urlsplit(folder.folder_uri) for folder in opened.folders]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
     paths = [unquote(url.path) for url in urls if url.scheme == "file"]
     return [Path(path.lstrip("/") if os.name == "nt" else path) for path in paths]

@@ -1,7 +1,5 @@
 """WezTerm, through `wezterm cli`. That selects a tab and a pane, and leaves the window where it is."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """Finds a seat's window by the process that owns it, on whichever desktop that is."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Windows Terminal. It cannot be asked about its tabs, so only its window is raised."""
 
-from __future__ import annotations
-
 import base64
 import sys
 from functools import partial

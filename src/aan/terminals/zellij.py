@@ -1,7 +1,5 @@
 """zellij. Before 0.44.1 it cannot focus a pane by its id, so the focus is walked there."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Draws the icon, and the colours of its menu."""
 
-from __future__ import annotations
-
 import sys
 
 from PySide6.QtCore import QRectF, Qt

@@ -1,7 +1,5 @@
 """Runs the tray, and the service whenever nothing else does."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import signal

@@ -1,7 +1,5 @@
 """The icon's menu: pending sessions, new sessions, and the inbox."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections import defaultdict

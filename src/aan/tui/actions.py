@@ -1,7 +1,5 @@
 """What the keys do beyond moving: each asks what it must, and calls one operation of the inbox."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping

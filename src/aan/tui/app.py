@@ -1,7 +1,5 @@
 """The screen: it keeps the list live, and gives each key its action."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """The three kinds of dialog: choose one, type a line, and read."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """What is read for one drawing of the screen, and the lines that it gives above and below the list."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 from rich.text import Text
 

@@ -1,7 +1,5 @@
 """Draws a session. All text is built as `Text`, so none of it is read as markup."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 from rich.text import Text
 

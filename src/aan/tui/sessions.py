@@ -1,7 +1,5 @@
 """The list of sessions, with its cursor and selection. Only the lines on the screen are drawn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from rich.text import Text

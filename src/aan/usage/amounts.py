@@ -1,11 +1,9 @@
 """Adds usage up."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -14,9 +12,6 @@ from aan.core.observations import Origin
 from aan.store import usage_report
 from aan.usage import overrides, owners
 from aan.usage.records import Share, Usage
-
-U = TypeVar("U", bound=Usage)
-K = TypeVar("K")
 
 
 class Amount(Struct, gc=False):
@@ -56,7 +51,7 @@ def local(ctx: Context, days: Sequence[date], midnights: Sequence[float]) -> lis
     return amounts
 
 
-def total(kind: type[U], amounts: Iterable[Amount], **names: Any) -> U:
+def total[U: Usage](kind: type[U], amounts: Iterable[Amount], **names: Any) -> U:
     fresh = cache = output = unpriced = requests = 0
     cost = 0.0
     for a in amounts:
@@ -71,7 +66,7 @@ def total(kind: type[U], amounts: Iterable[Amount], **names: Any) -> U:
     return kind(input=fresh, cache=cache, output=output, **names)
 
 
-def grouped(amounts: Iterable[Amount], key: Callable[[Amount], K]) -> dict[K, list[Amount]]:
+def grouped[K](amounts: Iterable[Amount], key: Callable[[Amount], K]) -> dict[K, list[Amount]]:
     groups: dict[K, list[Amount]] = defaultdict(list)
     for amount in amounts:
         groups[key(amount)].append(amount)

@@ -1,7 +1,5 @@
 """Books requests in the ledger, each once, in whatever order and however often they are reported."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

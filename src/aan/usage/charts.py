@@ -1,7 +1,5 @@
 """The shapes and the short numbers that the terminal and the page both draw."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from datetime import date, timedelta
 

@@ -1,7 +1,5 @@
 """Days, weeks and months in a time zone. None is this machine's zone."""
 
-from __future__ import annotations
-
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
@@ -23,7 +21,7 @@ def zone(name: str) -> tzinfo | None:
 
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         message = f"{name!r} is not a time zone. Write it like Asia/Shanghai, UTC or +05:45."
         raise AanError(message, "unknown_time_zone") from None
 

@@ -1,7 +1,5 @@
 """Finds the agents' files that have changed. Every report does this, so it imports no adapter."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A report as CSV or Markdown. Names and titles come from outside, and stay text."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterable, Sequence

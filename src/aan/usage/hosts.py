@@ -1,7 +1,5 @@
 """Daily totals that one host gives another. The relay carries them."""
 
-from __future__ import annotations
-
 import math
 from datetime import date
 

@@ -1,7 +1,5 @@
 """Reads the files that have changed into the ledger. One import runs at a time."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import threading

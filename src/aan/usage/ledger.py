@@ -1,7 +1,5 @@
 """Brings the ledger up to date with the agents' files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing

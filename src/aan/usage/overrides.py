@@ -1,7 +1,5 @@
 """The person's own prices. They are applied as a report is built, so a change reaches past days at once."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from aan.system.settings import ModelPrice

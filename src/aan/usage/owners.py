@@ -1,7 +1,5 @@
 """Whose usage is it: a subagent's goes to its parent, and the person's overrides apply to the past too."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """A model's list prices as a small card that the ledger keeps."""
 
-from __future__ import annotations
-
 import re
 from datetime import UTC, date, datetime, time
 from decimal import Decimal

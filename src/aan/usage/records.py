@@ -1,7 +1,5 @@
 """What a report says. The command line and the page show the same records."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct

@@ -1,7 +1,5 @@
 """Builds reports from the ledger as it stands. `ledger.catch_up` comes first."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from datetime import date, timedelta

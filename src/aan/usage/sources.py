@@ -1,7 +1,5 @@
 """Reads one of the agents' files from its cursor."""
 
-from __future__ import annotations
-
 import msgspec
 from msgspec.structs import replace
 

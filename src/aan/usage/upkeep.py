@@ -1,7 +1,5 @@
 """Keeps the ledger current in the service, and tells `aan doctor` what could not be read."""
 
-from __future__ import annotations
-
 import os
 import threading
 from contextlib import suppress

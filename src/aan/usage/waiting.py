@@ -1,7 +1,5 @@
 """How long agents waited for the person."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """The child process of `workers`: `python -m aan.usage.worker help|update DATABASE`."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys

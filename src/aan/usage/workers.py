@@ -1,7 +1,5 @@
 """Has other processes read for the ledger: helpers in a long import, and a deputy for the service."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys
@@ -30,7 +28,7 @@ class Helpers:
 
     def start(self, wanted: int = MOST_HELPERS) -> None:
         """Have so many ready, if there are cores for them."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = os.process_cpu_count() or 1
         while len(self._idle) < min(wanted, cores - 1, MOST_HELPERS):
             self._idle.append(_start(self._ctx, "help"))
 

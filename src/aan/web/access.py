@@ -4,8 +4,6 @@ Each code and key is an empty private file named by its digest. So any process o
 code, a key outlives the service, and the folder itself gives neither away.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import secrets

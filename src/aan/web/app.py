@@ -1,7 +1,5 @@
 """Every address of the page."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 from starlette.routing import BaseRoute
 

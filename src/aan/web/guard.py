@@ -1,11 +1,8 @@
 """What every request to the page passes through: Host, Origin and cookie checks, and the strict headers."""
 
-from __future__ import annotations
-
 import re
 import sqlite3
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -17,7 +14,6 @@ from aan.context import Context
 from aan.errors import AanError
 from aan.web import access
 
-T = TypeVar("T")
 Handler = Callable[[Context, Request], Awaitable[Response]]
 
 PRIVATE = "/aan/"
@@ -66,7 +62,7 @@ def route(ctx: Context, method: str, path: str, handler: Handler) -> Route:
     return Route(path, endpoint, methods=[method])
 
 
-def operation(function: Callable[[Context, T], object], shape: type[T]) -> Handler:
+def operation[T](function: Callable[[Context, T], object], shape: type[T]) -> Handler:
     """Serves a plain function. It runs in a thread, as it may wait for the database or a terminal."""
 
     def call(ctx: Context, values: T) -> Response:
@@ -81,7 +77,7 @@ def operation(function: Callable[[Context, T], object], shape: type[T]) -> Handl
     return handler
 
 
-async def arguments(request: Request, shape: type[T]) -> T:
+async def arguments[T](request: Request, shape: type[T]) -> T:
     """From the JSON body of a POST, or else from the query."""
     try:
         if request.method != "POST":

@@ -1,7 +1,5 @@
 """What the health view reads and does."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from msgspec import Meta, Struct

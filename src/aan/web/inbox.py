@@ -1,7 +1,5 @@
 """What the inbox view reads and does."""
 
-from __future__ import annotations
-
 import math
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """Tells open pages that something changed, as server-sent events. They then ask for what they show."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress

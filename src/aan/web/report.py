@@ -1,7 +1,5 @@
 """What the report view reads. The usage modules load on first use, to keep the idle service small."""
 
-from __future__ import annotations
-
 import datetime
 import time
 from typing import Literal

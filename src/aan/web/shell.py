@@ -1,7 +1,5 @@
 """The page's own files and words, and signing in and out."""
 
-from __future__ import annotations
-
 import hashlib
 from functools import cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The bearer token that `/v1` takes."""
 
-from __future__ import annotations
-
 import re
 import secrets
 from pathlib import Path

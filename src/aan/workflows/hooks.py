@@ -1,7 +1,5 @@
 """`aan hook`: the contract's way to report an agent's hook, fed to that agent's own adapter."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import time
@@ -71,7 +69,7 @@ def _fields(payload: bytes, capture: Capture) -> dict[str, str]:
     checked = tuple(name for name, *_ in _FIELDS if name not in capture.keep)
     try:
         fields = hook.summarise(payload, capture.keep + checked, capture.digest, capture.prefixes)
-    except (ValueError, StopIteration, RecursionError):
+    except ValueError, StopIteration, RecursionError:
         raise AanError("The hook's payload on stdin is not a JSON object.", "invalid_hook_input") from None
     for name, required, longest, code in _FIELDS:
         if not required <= len(fields.get(name, "")) <= longest:

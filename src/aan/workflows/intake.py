@@ -1,7 +1,5 @@
 """Takes events in. An event, its task's state and its notices commit together, or not at all."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, TextIO

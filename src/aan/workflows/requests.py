@@ -1,7 +1,5 @@
 """Finds a task's request from the reference that its email carries."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 
 from aan.context import Context

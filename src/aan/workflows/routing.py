@@ -1,7 +1,5 @@
 """Puts a task's notices straight in the outbox, when the attention policy does not apply to them."""
 
-from __future__ import annotations
-
 import hashlib
 import threading
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The state of every task and of the outbox, in the contract's shape."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any
 

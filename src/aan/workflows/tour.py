@@ -1,7 +1,5 @@
 """The synthetic workflow of `aan demo`: a request, its repeat, its resolution, and the task's end."""
 
-from __future__ import annotations
-
 import io
 import json
 from collections import Counter

@@ -1,7 +1,5 @@
 """Retention, and what `aan doctor` says of workflows."""
 
-from __future__ import annotations
-
 import re
 import sys
 

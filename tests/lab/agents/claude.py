@@ -1,7 +1,5 @@
 """Claude Code against the scripted model. Hooks go in ~/.claude/settings.json."""
 
-from __future__ import annotations
-
 import json
 
 from tests.lab.sandbox import Sandbox

@@ -1,7 +1,5 @@
 """Codex against the scripted model. Hooks go in ~/.codex/hooks.json."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Gemini CLI."""
 
-from __future__ import annotations
-
 import json
 
 from tests.lab.sandbox import Sandbox

@@ -1,7 +1,5 @@
 """Kimi Code. Hooks can be appended to config.toml as [[hooks]] tables."""
 
-from __future__ import annotations
-
 from tests.lab.sandbox import Sandbox
 
 COMMAND = ["kimi"]

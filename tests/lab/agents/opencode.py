@@ -1,7 +1,5 @@
 """OpenCode."""
 
-from __future__ import annotations
-
 import json
 
 from tests.lab.sandbox import Sandbox

@@ -1,7 +1,5 @@
 """Pi, with extensions that add approvals, questions and subagents."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

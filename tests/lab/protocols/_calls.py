@@ -1,7 +1,5 @@
 """The tool calls behind each act, for whichever tool names Pi, Kimi, OpenCode or Gemini offers."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from tests.lab.model import Act

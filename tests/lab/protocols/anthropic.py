@@ -1,7 +1,5 @@
 """Anthropic Messages API, with the tool names of Claude Code."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """OpenAI chat completions, streamed. Spoken by Pi, Kimi Code and OpenCode."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Iterator

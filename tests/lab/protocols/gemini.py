@@ -1,7 +1,5 @@
 """The Gemini API's generateContent, streamed and not."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Iterator

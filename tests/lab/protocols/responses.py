@@ -4,8 +4,6 @@ A model that Codex does not know gets plain function tools. Its own default mode
 mode": commands run from a script, and questions do not block. Both are served.
 """
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Antigravity: hooks give the turns, the status line the permission prompts, and a database the titles."""
 
-from __future__ import annotations
-
 from aan.agents.agy import hooks, install, summaries
 from aan.agents.protocol import Agent, Files, Observer
 

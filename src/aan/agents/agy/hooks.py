@@ -1,7 +1,5 @@
 """Translates Antigravity's hook events, and what it sends to a status line."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -3,8 +3,6 @@
 A hook that prints anything, even `{}`, or that exits with an error, denies the tool.
 """
 
-from __future__ import annotations
-
 import shlex
 from pathlib import Path
 

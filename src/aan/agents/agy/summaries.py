@@ -1,7 +1,5 @@
 """Reads `conversation_summaries.db`: titles, folders, history, and whose subagent a conversation is."""
 
-from __future__ import annotations
-
 import re
 import sqlite3
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Antigravity's tokens, from the protobuf in each conversation's database. A request is in two tables."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -116,7 +114,7 @@ def _merged(steps: list[_Request], generations: list[_Request]) -> list[_Request
         elif not new.ids and nameless.get(new.counts):
             old = nameless[new.counts].pop(0)
         if old:
-            old.counts, old.ids = tuple(map(max, old.counts, new.counts)), new.ids | old.ids
+            old.counts, old.ids = tuple(map(max, old.counts, new.counts, strict=True)), new.ids | old.ids
             old.at, old.model = old.at or new.at, new.model or old.model
             old.places += new.places
         else:

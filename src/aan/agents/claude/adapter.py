@@ -1,7 +1,5 @@
 """Claude Code: hooks say why a turn ended, the registry what is happening now, transcripts the rest."""
 
-from __future__ import annotations
-
 from aan.agents.claude import desktop, hooks, install, registry, transcript
 from aan.agents.protocol import Agent, Env, Files, Observer
 

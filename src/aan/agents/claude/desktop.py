@@ -1,7 +1,5 @@
 """Reads Claude Desktop's notes on its sessions. Their state comes from the hooks, which Desktop runs too."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """Translates Claude Code's hook events."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Puts the hook into Claude Code's settings."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from aan.agents import hookfile

@@ -3,8 +3,6 @@
 It is the only evidence for the moment of approval, and it needs no hook.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Reads Claude Code's transcripts: titles, history, and the turns of sessions that run without hooks."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -113,7 +111,7 @@ def _outcome(line: _Line, message: _Message) -> str:
 def _text(message: _Message) -> str:
     try:
         content = _CONTENT.decode(message.content)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         return ""
     if not isinstance(content, list):
         return content or ""

@@ -1,7 +1,5 @@
 """Claude Code's tokens: one request for each `message.id`, by the line with the most output."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """Codex: rollouts give the turns, hooks the requests, and the daemon or the title the moment of approval."""
 
-from __future__ import annotations
-
 from aan.agents.codex import hooks, install, rollout, sampling
 from aan.agents.protocol import Agent, Env, Files, Observer
 

@@ -1,7 +1,5 @@
 """A client of the status socket of Codex's shared daemon. It asks and listens, and never answers."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Puts the hook into Codex's `hooks.json`, and checks whether the person has trusted it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

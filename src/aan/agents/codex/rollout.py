@@ -1,7 +1,5 @@
 """Reads Codex's rollouts and thread names. No hook reports a failure, so this is the only evidence of one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Finds what Codex's hooks and rollouts leave out: the moment of approval, and each thread's terminal."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 from functools import partial
@@ -105,7 +103,7 @@ def _daemon_process(folder: Path) -> Process | None:
 
     try:
         pid = int(msgspec.json.decode((folder / "app-server-daemon" / "daemon.pid").read_bytes())["pid"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None
     return Process(pid, start) if (start := processes.start_of(pid)) else None
 

@@ -1,7 +1,5 @@
 """Finds the process that runs a Codex thread, and the terminal that shows it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path

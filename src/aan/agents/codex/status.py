@@ -1,7 +1,5 @@
 """Translates the status of a Codex thread, as its daemon or its terminal's title gives it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Codex's tokens: one request for each `response_id`, or in older rollouts for each rise of the total."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Gemini CLI: hooks open turns and requests, and the transcript and the terminal's title close them."""
 
-from __future__ import annotations
-
 from aan.agents.gemini import hooks, install, title, transcript
 from aan.agents.protocol import Agent, Files, Observer
 

@@ -1,7 +1,5 @@
 """Translates Gemini CLI's hook events. A denial, Esc and the moment of approval fire none."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Installs the hook as an extension of Gemini CLI. Hooks in its settings do not fire in untrusted folders."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reads the state from the terminal's title, the only sign of an approval while its tool still runs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 

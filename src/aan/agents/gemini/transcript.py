@@ -1,7 +1,5 @@
 """Reads Gemini CLI's chats: titles, history, errors, denials and Esc."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Gemini CLI's tokens: one request for each id of a message with `tokens`, even if it was rewound."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 

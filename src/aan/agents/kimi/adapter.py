@@ -1,7 +1,5 @@
 """Kimi Code: hooks and the session files both give turns and requests, and the files give the rest."""
 
-from __future__ import annotations
-
 from aan.agents.kimi import hooks, install, state, wire
 from aan.agents.protocol import Agent, Env, Files, Observer
 

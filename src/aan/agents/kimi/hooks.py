@@ -1,7 +1,5 @@
 """Translates Kimi Code's hook events."""
 
-from __future__ import annotations
-
 import glob
 from collections.abc import Iterator
 from functools import partial

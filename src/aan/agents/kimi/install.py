@@ -1,7 +1,5 @@
 """Puts the hook into Kimi Code's `config.toml`, and leaves every other byte of it as it was."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

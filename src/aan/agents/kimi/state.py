@@ -1,7 +1,5 @@
 """Reads what a session's folder says about it: `state.json`, and which process has it open."""
 
-from __future__ import annotations
-
 import socket
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Kimi Code's tokens: one request for each `usage.record` of every agent, less the history of a fork."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reads `agents/<id>/wire.jsonl`, which holds every turn and request, with or without hooks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """OpenCode: a TUI plugin reports turns, requests and the session on screen, and the database the rest."""
 
-from __future__ import annotations
-
 from aan.agents.opencode import events, history, install
 from aan.agents.protocol import Agent, Capture, Env, Files, Observer
 

@@ -1,7 +1,5 @@
 """Translates what the TUI plugin forwards. One process holds many sessions, and shows one at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

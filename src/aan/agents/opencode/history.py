@@ -1,7 +1,5 @@
 """Reads OpenCode's database: titles, history, and the turns of sessions that run without the plugin."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterator
 from functools import partial

@@ -3,8 +3,6 @@
 A server plugin would run in the wrong pane under `opencode attach`, and blanks the screen without npm.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from aan.agents import hookfile, jsonc, script

@@ -1,7 +1,5 @@
 """OpenCode's tokens: one request for each assistant message, less those that a fork copied."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import msgspec

@@ -1,7 +1,5 @@
 """Pi: an extension reports turns and dialogs, and the session files give titles and history."""
 
-from __future__ import annotations
-
 import os
 
 from aan.agents.pi import events, install, transcript

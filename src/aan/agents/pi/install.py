@@ -1,7 +1,5 @@
 """Pi's folders, and the extension that observes it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from aan.agents import hookfile, script
@@ -20,7 +18,7 @@ def sessions(env: Env) -> Path:
     if not chosen:
         try:
             chosen = hookfile.load(folder(env) / "settings.json").get("sessionDir")
-        except (AanError, OSError):  # Pi too falls back to its defaults
+        except AanError, OSError:  # Pi too falls back to its defaults
             chosen = None
     # A relative one is in each project, where only the extension's events can be followed.
     path = Path(chosen).expanduser() if isinstance(chosen, str) else Path()

@@ -1,7 +1,5 @@
 """Reads Pi's session files: titles, history, and the turns of sessions that run without the extension."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

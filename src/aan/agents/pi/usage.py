@@ -1,7 +1,5 @@
 """Pi's tokens: one request for each entry with `usage`, known by its id and time, which a fork keeps."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import msgspec

@@ -1,7 +1,5 @@
 """ZCode: its two databases give every state. Hooks, where the person has them on, add the terminal."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from aan.agents.protocol import Agent, Env, Files, Observer

@@ -1,7 +1,5 @@
 """ZCode's hooks. They are off by default, and aan never switches them on: that would wake any others too."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

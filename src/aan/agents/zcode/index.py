@@ -1,7 +1,5 @@
 """Reads the desktop app's index of tasks: titles, archiving, and states where the runtime has no turns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Where ZCode keeps its files."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from aan.agents.protocol import Env

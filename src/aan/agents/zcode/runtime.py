@@ -1,7 +1,5 @@
 """Reads ZCode's runtime database, which the desktop app and the terminal program share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

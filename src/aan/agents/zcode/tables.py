@@ -1,7 +1,5 @@
 """Reads ZCode's tables by column name. Their layout is private and changes, so any part may be missing."""
 
-from __future__ import annotations
-
 import sqlite3
 from typing import Any
 

@@ -1,7 +1,5 @@
 """ZCode's tokens: every row of `model_usage`, whatever its status, as the app's own usage page counts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import msgspec

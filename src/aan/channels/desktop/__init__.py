@@ -1,7 +1,5 @@
 """Banners on this machine's desktop. In every back end the text travels as data, never as code."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Mapping
 from typing import Protocol, runtime_checkable

@@ -1,7 +1,5 @@
 """WSL, and Windows where toasts fail: a balloon that Windows PowerShell shows and holds."""
 
-from __future__ import annotations
-
 import base64
 import json
 import os

@@ -1,7 +1,5 @@
 """Runs a system's own notification command. No shell is involved."""
 
-from __future__ import annotations
-
 import subprocess
 from collections.abc import Mapping, Sequence
 
@@ -29,7 +27,7 @@ def run(command: Sequence[str], env: Mapping[str, str], script: str = "") -> Non
         )
     except subprocess.TimeoutExpired:
         raise ChannelError("desktop_timeout") from None
-    except (FileNotFoundError, PermissionError):
+    except FileNotFoundError, PermissionError:
         raise ChannelError("desktop_unavailable", permanent=True) from None
-    except (subprocess.CalledProcessError, OSError):
+    except subprocess.CalledProcessError, OSError:
         raise ChannelError("desktop_command_failed") from None

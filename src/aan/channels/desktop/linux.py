@@ -1,7 +1,5 @@
 """Linux and the BSDs: the desktop's notification service over D-Bus, else `notify-send`."""
 
-from __future__ import annotations
-
 import html
 import threading
 from collections.abc import Mapping

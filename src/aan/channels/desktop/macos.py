@@ -1,7 +1,5 @@
 """macOS. Only a signed app may post a notice itself, so outside the bundle another program does."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from contextlib import suppress

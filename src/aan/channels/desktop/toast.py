@@ -1,13 +1,11 @@
 """Windows, and the app on macOS: desktop-notifier's toasts, which stay in the notification centre."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import threading
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from aan.channels.desktop import ACCEPTED, Desktop, commands
 from aan.channels.protocol import ChannelError, Message, Surroundings
@@ -16,7 +14,6 @@ from aan.core.checks import Proof
 if TYPE_CHECKING:
     from desktop_notifier import DesktopNotifier
 
-T = TypeVar("T")
 _FAILURES = (ImportError, OSError, RuntimeError)
 
 
@@ -80,5 +77,5 @@ class Toasts:
     async def _clear(self, banner: str) -> None:
         await self._connect().clear(banner)
 
-    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+    def _wait[T](self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(commands.TIMEOUT)

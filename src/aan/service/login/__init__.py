@@ -1,7 +1,5 @@
 """Starts the service at login, through the system's own manager. Only `aan service install` does it."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import sys

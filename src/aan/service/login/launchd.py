@@ -1,7 +1,5 @@
 """A launchd agent."""
 
-from __future__ import annotations
-
 import os
 import plistlib
 import sys

@@ -1,7 +1,5 @@
 """What a system's service manager provides, and the one way that its program is run."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

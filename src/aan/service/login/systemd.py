@@ -1,7 +1,5 @@
 """A systemd user unit."""
 
-from __future__ import annotations
-
 import re
 import sys
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A Task Scheduler task."""
 
-from __future__ import annotations
-
 import os
 import re
 import subprocess

@@ -1,7 +1,5 @@
 """Asks the system how long ago the person last gave input, and whether the screen is locked."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """Presence on Linux and the BSDs: X11, GNOME, logind and Hyprland."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress

@@ -1,7 +1,5 @@
 """Presence on macOS, from the I/O registry."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Presence on Windows, for the session that aan runs in."""
 
-from __future__ import annotations
-
 import ctypes
 import struct
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """GNOME on Wayland. It lets no program raise another's window, except through a Shell extension."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection
 
@@ -29,7 +27,7 @@ def _call(env: Env, method: str, *arguments: str) -> str:
 def _listed(env: Env) -> list[tuple[Window, bool]]:
     try:
         (text,) = ast.literal_eval(_call(env, "List"))  # gdbus writes a tuple of one string as Python does
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         raise AanError("GNOME gave a list of windows that aan cannot read.", "terminal_failed") from None
     entries = commands.parse(text, list[_Entry], "GNOME")
     return [(Window(str(entry.id), entry.pid, entry.title or ""), entry.focus) for entry in entries]

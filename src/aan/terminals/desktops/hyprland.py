@@ -1,7 +1,5 @@
 """Hyprland, through hyprctl."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Annotated

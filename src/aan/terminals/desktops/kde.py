@@ -1,7 +1,5 @@
 """KDE Plasma on Wayland, through kdotool."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from aan.terminals import commands

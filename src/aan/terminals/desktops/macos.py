@@ -1,7 +1,5 @@
 """macOS. With no grant, a program can bring an app to the front, but not one of its windows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

@@ -1,7 +1,5 @@
 """sway, through swaymsg."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Windows, through user32."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Collection
 from typing import Any

@@ -1,7 +1,5 @@
 """Any X11 window manager that follows EWMH, through xdotool."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from aan.errors import AanError

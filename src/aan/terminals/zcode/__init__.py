@@ -1,7 +1,5 @@
 """Fills in ZCode's task search, through macOS accessibility. No link opens one of its tasks."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """The few calls to macOS that the search needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any

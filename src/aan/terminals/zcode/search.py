@@ -1,7 +1,5 @@
 """The steps of the search, run as a program. It stops at the results, and never sends Return."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from typing import Any

@@ -5,8 +5,6 @@ a request. Its data file needs only `from .types import *`, so it is run against
 instead. What those do not understand is left to the library itself, in `library`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -42,7 +40,7 @@ def providers() -> dict[str, Provider] | None:
     try:
         exec(spec.loader.get_code(spec.name), names)
         return {provider.id: provider for provider in names["providers"]}
-    except (AttributeError, ImportError, KeyError, NameError, TypeError):
+    except AttributeError, ImportError, KeyError, NameError, TypeError:
         return None
 
 

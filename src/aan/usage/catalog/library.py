@@ -1,7 +1,5 @@
 """Asks genai-prices itself, through its public function. It is slow, and right for any release."""
 
-from __future__ import annotations
-
 import warnings
 from datetime import UTC, datetime
 

@@ -3,8 +3,6 @@
 They take only the fields whose meaning is known here, so a release that adds one fails to load.
 """
 
-from __future__ import annotations
-
 import datetime
 import re
 from decimal import Decimal
