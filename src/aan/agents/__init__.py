@@ -1,12 +1,9 @@
 """One package for each agent. Its `adapter` module is imported on first use."""
 
 import importlib
-from typing import TYPE_CHECKING
 
 from aan.errors import AanError
-
-if TYPE_CHECKING:
-    from aan.agents.protocol import Agent
+lazy from aan.agents.protocol import Agent
 
 LABELS = {
     "claude": "Claude Code",

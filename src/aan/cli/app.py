@@ -9,6 +9,10 @@ from aan.cli.serve import port_option
 from aan.context import Context
 from aan.errors import AanError
 from aan.system import extras
+lazy from aan.cli import output
+lazy from aan.cli.up import choose_desktop, show_page
+lazy from aan.service.main import running_port
+lazy from aan.system import locks
 
 
 @click.command("app")
@@ -22,11 +26,6 @@ def command(ctx: Context, port: int | None) -> None:
     extras.require("desktop", "The tray")
     if sys.platform == "linux" and not any(map(ctx.variables.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
         raise AanError("There is no desktop here. `aan tui` shows the inbox in a terminal.", "no_desktop")
-    from aan.cli import output
-    from aan.cli.up import choose_desktop, show_page
-    from aan.service.main import running_port
-    from aan.system import locks
-
     try:
         from aan.tray import main
     except ImportError as error:  # Qt's wheels leave libGL, libEGL and others to the system

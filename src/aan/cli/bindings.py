@@ -4,6 +4,7 @@ import click
 
 from aan.cli import output
 from aan.context import Context
+lazy from aan.inbox import bindings, listing
 
 
 @click.command("bindings")
@@ -11,8 +12,6 @@ from aan.context import Context
 @click.pass_obj
 def command(ctx: Context, as_json: bool) -> None:
     """List the agents that `aan run` and `aan new` started."""
-    from aan.inbox import bindings, listing
-
     listing.refresh(ctx)
     found = bindings.listed(ctx)
     if as_json:

@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from contextlib import redirect_stdout
+from typing import Any
 
 import click
 
@@ -11,9 +12,14 @@ from aan.cli import output
 from aan.context import Context
 from aan.core.checks import Check
 from aan.errors import AanError
-
-if TYPE_CHECKING:
-    from aan.reach.enrolment import Added, Options
+lazy from aan.channels.email import is_address
+lazy from aan.core import durations
+lazy from aan.delivery import routing
+lazy from aan.reach import enrolment, overview, providers
+lazy from aan.reach.enrolment import Added, Options
+lazy from aan.store import outbox
+lazy from aan.system import locks, mailservers, secrets
+lazy from aan.system.accounts import EmailSettings, ImapSettings
 
 _SERVER = ("host", "port", "security", "username", "ca_file")
 _TAKES = {"email": (*_SERVER, "sender", "to", "reply_to"), "imap": (*_SERVER, "folder")}
@@ -58,8 +64,6 @@ def add(
     On a terminal it asks for what is missing. A password or URL is never an argument: a script gives it
     on standard input, or in AAN_SMTP_PASSWORD, AAN_IMAP_PASSWORD or AAN_PUSH_URLS.
     """
-    from aan.reach import enrolment
-
     for word in filter(None, (kind, name)):
         enrolment.check_name(word)
     kind = kind or _ask(
@@ -91,8 +95,6 @@ def add(
 @click.pass_obj
 def list_(ctx: Context, as_json: bool) -> None:
     """Show the channels, and where their secrets are."""
-    from aan.reach import overview
-
     found = overview.entries(ctx)
     if as_json:
         output.json({"channels": found})
@@ -112,11 +114,6 @@ def list_(ctx: Context, as_json: bool) -> None:
 @click.pass_context
 def test(invocation: click.Context, names: tuple[str, ...], as_json: bool) -> None:
     """Send a test notice. With no name, through every channel that is on."""
-    from contextlib import redirect_stdout
-
-    from aan.delivery import routing
-    from aan.reach import enrolment, overview
-
     ctx: Context = invocation.obj
     chosen = [enrolment.full_name(ctx, name) for name in names]
     chosen = [one for name in chosen for one in ([name] if name == "imap" else routing.expand(ctx, [name]))]
@@ -143,8 +140,6 @@ def test(invocation: click.Context, names: tuple[str, ...], as_json: bool) -> No
 @click.pass_obj
 def remove(ctx: Context, name: str, as_json: bool) -> None:
     """Remove a channel, with its secret and its unsent notices."""
-    from aan.reach import enrolment
-
     removed = enrolment.remove(ctx, enrolment.full_name(ctx, name))
     if as_json:
         output.json({"removed": removed})
@@ -154,11 +149,6 @@ def remove(ctx: Context, name: str, as_json: bool) -> None:
 
 def _add_server(ctx: Context, kind: str, given: dict[str, Any], options: Options) -> Added:
     """A field comes from its option, else its variable, else a question, whose default is the saved value."""
-    from aan.channels.email import is_address
-    from aan.reach import enrolment, providers
-    from aan.system import mailservers, secrets
-    from aan.system.accounts import EmailSettings, ImapSettings
-
     protocol: mailservers.Protocol = "smtp" if kind == "email" else "imap"
     saved, env = getattr(ctx.settings, kind), ctx.env
     found: dict[str, Any] = {}
@@ -253,11 +243,6 @@ def _passed(name: str) -> str:
 
 
 def _describe(ctx: Context, added: Added) -> list[Check]:
-    from aan.core import durations
-    from aan.delivery import routing
-    from aan.store import outbox
-    from aan.system import locks, secrets
-
     name = added.channel
     found = [Check(name, "ok", f"Saved. {_passed(name)}" if added.evidence else "Saved, untested.")]
     if added.secret:

@@ -1,6 +1,7 @@
 """aan completion"""
 
 import click
+lazy from click.shell_completion import shell_complete
 
 
 @click.command("completion")
@@ -14,6 +15,4 @@ def command(invocation: click.Context, shell: str) -> None:
     zsh:   eval "$(aan completion zsh)"    in ~/.zshrc, after compinit
     fish:  aan completion fish > ~/.config/fish/completions/aan.fish
     """
-    from click.shell_completion import shell_complete
-
     shell_complete(invocation.find_root().command, {}, "aan", "_AAN_COMPLETE", f"{shell}_source")

@@ -7,6 +7,11 @@ import click
 from aan.cli import output
 from aan.cli.serve import serve
 from aan.context import Context
+lazy from aan.cli import ack, inbox, report, why
+lazy from aan.cli.up import show_page
+lazy from aan.demo import sample
+lazy from aan.inbox import listing
+lazy from aan.workflows import tour
 
 
 @click.command("demo")
@@ -19,10 +24,6 @@ from aan.context import Context
 @click.pass_context
 def command(invocation: click.Context, show: str | None, no_open: bool, port: int, as_json: bool) -> None:
     """Take a tour on sample data. Nothing of yours is read or changed."""
-    from aan.cli.up import show_page
-    from aan.demo import sample
-    from aan.workflows import tour
-
     with sample.temporary(invocation.obj) as ctx:
         if as_json:
             output.json(tour.run(ctx))
@@ -38,9 +39,6 @@ def command(invocation: click.Context, show: str | None, no_open: bool, port: in
 
 
 def _tour(invocation: click.Context, ctx: Context) -> None:
-    from aan.cli import ack, inbox, report, why
-    from aan.inbox import listing
-
     def step(words: str, says: str, verb: click.Command, **options: object) -> None:
         output.console().print(
             output.text(f"# {says}", "dim") + "\n" + output.text(f"$ aan {words}".rstrip(), "bold")
@@ -66,9 +64,6 @@ def _tour(invocation: click.Context, ctx: Context) -> None:
 
 
 def _workflow(real: Context) -> None:
-    from aan.demo import sample
-    from aan.workflows import tour
-
     with sample.temporary(real) as ctx:
         done = tour.run(ctx)
     output.console().print(

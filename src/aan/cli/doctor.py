@@ -4,6 +4,7 @@ import click
 
 from aan.cli import output
 from aan.context import Context
+lazy from aan.diagnosis.examine import examine
 
 
 @click.command("doctor")
@@ -14,8 +15,6 @@ def command(ctx: Context, as_json: bool) -> None:
 
     It runs the installed hooks for real, and exits 1 if it finds an error. A warning leaves it at 0.
     """
-    from aan.diagnosis.examine import examine
-
     checks = examine(ctx)
     errors = [check for check in checks if check.level == "error"]
     if as_json:

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from typing import Any
+lazy from importlib.resources import files
 
 import click
 
@@ -12,6 +13,7 @@ from aan.context import Context
 from aan.core import events
 from aan.errors import AanError
 from aan.workflows import intake
+lazy from aan.workflows import status
 
 
 @click.command("emit")
@@ -33,8 +35,6 @@ def command(
     if (path is not None) + (cancel is not None) + schema > 1:
         raise click.UsageError("Give only one of --file, --cancel and --schema.")
     if schema:
-        from importlib.resources import files
-
         click.echo(files("aan.workflows").joinpath("event.schema.json").read_bytes(), nl=False)
         return
     receipt = intake.take(ctx, _read(path) if cancel is None else _cancellation(ctx, cancel))
@@ -60,8 +60,6 @@ def _read(path: str | None) -> bytes:
 
 
 def _cancellation(ctx: Context, name: str) -> bytes:
-    from aan.workflows import status
-
     event = {"version": 1, "event_id": f"cancel:{os.urandom(16).hex()}", "type": "task_status"}
     return json.dumps(event | {"task_id": status.task_id(ctx, name), "status": "cancelled"}).encode()
 

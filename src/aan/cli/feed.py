@@ -5,12 +5,19 @@ import sys
 import threading
 
 import click
+from msgspec.structs import asdict
 
 from aan.cli import output
 from aan.cli.remote import broker_at, broker_options
 from aan.context import Context
 from aan.errors import AanError
 from aan.system.remotes import Broker
+lazy from aan.inbox import remote_pane
+lazy from aan.relay import remotes
+lazy from aan.relay.broker import check as check_broker
+lazy from aan.relay.follower import own_name
+lazy from aan.service import feeding
+lazy from aan.system import locks
 
 url_argument = click.argument("url", metavar="[NATS_URL]", required=False)
 wait_option = click.option(
@@ -35,8 +42,6 @@ def command(invocation: click.Context) -> None:
     if sys.stdin.isatty():
         output.line(invocation.get_help())
         return
-    from aan.service import feeding
-
     feeding.serve(invocation.obj)
 
 
@@ -46,11 +51,6 @@ def command(invocation: click.Context) -> None:
 @click.pass_obj
 def join(ctx: Context, /, url: str | None, **options: str | None) -> None:
     """Have the service publish to this broker from now on."""
-    from aan.relay import remotes
-    from aan.relay.follower import own_name
-    from aan.service import feeding
-    from aan.system import locks
-
     broker = _broker(ctx, url, options)
     feeding.flush(ctx, broker, 0)
     remotes.publish_to(ctx, broker)
@@ -63,8 +63,6 @@ def join(ctx: Context, /, url: str | None, **options: str | None) -> None:
 @click.pass_obj
 def leave(ctx: Context) -> None:
     """Have the service stop publishing."""
-    from aan.relay import remotes
-
     joined = ctx.settings.publish
     remotes.publish_to(ctx, None)
     output.line("This machine no longer publishes." if joined else "This machine has joined no broker.")
@@ -77,8 +75,6 @@ def leave(ctx: Context) -> None:
 @click.pass_obj
 def publish(ctx: Context, /, url: str | None, wait: float, **options: str | None) -> None:
     """Publish in the foreground, with no service. Ctrl-C or SIGTERM flushes and ends it."""
-    from aan.service import feeding
-
     broker, stop, said = _broker(ctx, url, options), threading.Event(), set[str]()
 
     def failed(problem: str) -> None:
@@ -100,8 +96,6 @@ def publish(ctx: Context, /, url: str | None, wait: float, **options: str | None
 @click.pass_obj
 def flush(ctx: Context, /, url: str | None, wait: float, **options: str | None) -> None:
     """Publish what is new, and exit 0 once the broker has stored it. Run it before a container ends."""
-    from aan.service import feeding
-
     feeding.flush(ctx, _broker(ctx, url, options), wait)
 
 
@@ -112,8 +106,6 @@ def flush(ctx: Context, /, url: str | None, wait: float, **options: str | None) 
 @click.pass_obj
 def select(ctx: Context, session: str, tabs: tuple[str, ...], describe: bool) -> None:
     """Run by a follower's jump."""
-    from aan.inbox import remote_pane
-
     output.line("")  # a login script may have left a line unfinished
     output.json(remote_pane.select(ctx, session, tabs, describe))
 
@@ -124,16 +116,10 @@ def select(ctx: Context, session: str, tabs: tuple[str, ...], describe: bool) ->
 @click.pass_obj
 def attach(ctx: Context, session: str, tab: str) -> None:
     """Run in the tab that a follower's jump opens."""
-    from aan.inbox import remote_pane
-
     raise SystemExit(remote_pane.attach(ctx, session, tab))
 
 
 def _broker(ctx: Context, url: str | None, options: dict[str, str | None]) -> Broker:
-    from msgspec.structs import asdict
-
-    from aan.relay import broker
-
     url, joined = url or ctx.env.get("NATS_URL"), ctx.settings.publish
     if url:
         chosen = broker_at(url, options)
@@ -141,5 +127,5 @@ def _broker(ctx: Context, url: str | None, options: dict[str, str | None]) -> Br
         chosen = broker_at(joined.url, asdict(joined) | {name: v for name, v in options.items() if v})
     else:
         raise AanError("Name a broker: give its URL, set NATS_URL, or run `aan feed join`.", "invalid_broker")
-    broker.check(ctx, chosen)
+    check_broker(ctx, chosen)
     return chosen

@@ -5,6 +5,7 @@ import click
 from aan.cli import output
 from aan.cli.open import describe_option, report
 from aan.context import Context
+lazy from aan.inbox import jump, listing
 
 
 @click.command("focus")
@@ -18,7 +19,5 @@ def command(ctx: Context, run_id: str, session_id: str, describe: bool, as_json:
 
     It is refused if the run has ended, is suspended, or has moved to another session.
     """
-    from aan.inbox import jump, listing
-
     listing.refresh(ctx)
     report(jump.open_binding(ctx, run_id, session_id, describe), as_json)

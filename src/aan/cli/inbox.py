@@ -3,12 +3,15 @@
 from typing import Any
 
 import click
+lazy from rich.cells import cell_len
 
 from aan.cli import output
 from aan.context import Context
 from aan.core import durations
 from aan.inbox import listing
 from aan.inbox.listing import Page, Query, Row
+lazy from aan.inbox import labels
+lazy from aan.store import health
 
 _STYLES = {
     "waiting": "bold yellow",
@@ -45,8 +48,6 @@ def command(ctx: Context, /, as_json: bool, **options: Any) -> None:
 
 
 def show(ctx: Context, query: Query, page: Page) -> None:
-    from aan.store import health
-
     console = output.console()
     if page.sessions:
         _table(ctx, page.sessions)
@@ -66,10 +67,6 @@ def show(ctx: Context, query: Query, page: Page) -> None:
 
 
 def _table(ctx: Context, rows: list[Row]) -> None:
-    from rich.cells import cell_len
-
-    from aan.inbox import labels
-
     console, now = output.console(), ctx.clock()
 
     def cells(row: Row) -> dict[str, tuple[str, str]]:

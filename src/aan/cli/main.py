@@ -12,6 +12,9 @@ from aan import __version__
 from aan.cli import output
 from aan.context import Context
 from aan.store import faults
+lazy from aan.cli import inbox
+lazy from aan.inbox.repair import repair
+lazy from aan.service.housekeeping import prune_if_due
 
 SECTIONS = {
     "Start": ("up", "setup", "serve", "service", "doctor", "permissions", "demo"),
@@ -79,16 +82,12 @@ class Commands(click.Group):
 def _tidy(ctx: Context) -> None:
     """The command has done its work, so a fault here must not change its exit status."""
     if ctx.is_open:
-        from aan.service.housekeeping import prune_if_due
-
         with suppress(*faults.FORESEEN):
             prune_if_due(ctx)
 
 
 def _explain(error: Exception, ctx: Context) -> tuple[str, str]:
     if faults.is_damage(error):
-        from aan.inbox.repair import repair
-
         try:
             return "database_damaged", f"{repair(ctx) or 'The database was repaired.'} Run the command again."
         except faults.FORESEEN as failure:
@@ -128,9 +127,7 @@ def cli(
     invocation.obj = ctx = Context(env, db)
     invocation.call_on_close(ctx.close)
     if invocation.invoked_subcommand is None:
-        from aan.cli.inbox import command
-
-        invocation.invoke(command)
+        invocation.invoke(inbox.command)
 
 
 def run() -> None:

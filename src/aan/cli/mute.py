@@ -10,6 +10,7 @@ from aan.context import Context
 from aan.core import durations
 from aan.errors import AanError
 from aan.inbox import listing
+lazy from aan.delivery import muting
 
 
 @click.command("mute")
@@ -50,8 +51,6 @@ def command(
       aan mute . --kind finished   finished turns in this folder
       aan mute --off               alerts are on again
     """
-    from aan.delivery import muting
-
     if target and not duration and _is_duration(target):
         target, duration = None, target
     if target is not None and project is not None:

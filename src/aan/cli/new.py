@@ -5,6 +5,7 @@ import click
 from aan.cli import output
 from aan.cli.open import report
 from aan.context import Context
+lazy from aan.inbox import launch
 
 
 @click.command("new")
@@ -14,6 +15,4 @@ from aan.context import Context
 @click.pass_obj
 def command(ctx: Context, agent: str, folder: str, as_json: bool) -> None:
     """Start an agent in a new tab, in DIR or in this folder."""
-    from aan.inbox import launch
-
     report(launch.new_session(ctx, agent, folder), as_json)

@@ -5,6 +5,7 @@ import click
 from aan.cli import output
 from aan.cli.open import describe_option, report
 from aan.context import Context
+lazy from aan.inbox import jump, listing
 
 
 @click.command("next")
@@ -16,7 +17,5 @@ def command(ctx: Context, describe: bool, as_json: bool) -> None:
 
     One that cannot be reached is passed over, and stays unread.
     """
-    from aan.inbox import jump, listing
-
     listing.refresh(ctx)
     report(jump.open_next(ctx, describe), as_json)

@@ -5,6 +5,7 @@ import click
 from aan.cli import output
 from aan.context import Context
 from aan.core.jumps import Jump
+lazy from aan.inbox import jump, listing
 
 describe_option = click.option("--describe", is_flag=True, help="Only say what would happen.")
 
@@ -19,8 +20,6 @@ def command(ctx: Context, reference: str, describe: bool, as_json: bool) -> None
 
     A session whose process has ended is resumed in a new tab.
     """
-    from aan.inbox import jump, listing
-
     listing.refresh(ctx)
     session, revision = listing.find(ctx, reference)
     report(jump.open_session(ctx, session, revision, describe), as_json)

@@ -1,20 +1,18 @@
 """Prints. Text from outside goes through here, so that it cannot steer the terminal."""
 
+import json as standard
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from aan.core.redact import printable
-
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.text import Text
-
-    from aan.core.checks import Check
+lazy from aan.core.checks import Check
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _MARKS = {"ok": ("✓", "green"), "note": ("·", "dim"), "warning": ("!", "yellow"), "error": ("✗", "bold red")}
@@ -22,8 +20,6 @@ _MARKS = {"ok": ("✓", "green"), "note": ("·", "dim"), "warning": ("!", "yello
 
 def json(value: object, err: bool = False) -> None:
     """One line of ASCII with sorted keys."""
-    import json as standard
-
     print(
         standard.dumps(msgspec.to_builtins(value), sort_keys=True),
         file=sys.stderr if err else sys.stdout,
@@ -36,23 +32,16 @@ def line(text: str, err: bool = False) -> None:
 
 
 def console() -> Console:
-    from rich.console import Console
-
     wide = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 160
     return Console(markup=False, emoji=False, highlight=False, width=wide)
 
 
 def text(value: object, style: str = "") -> Text:
-    from rich.text import Text
-
     return Text(printable(str(value)), style)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Cells are plain values or `text`. With no headings, none are shown."""
-    from rich.table import Table
-    from rich.text import Text
-
     grid = Table(*headings, box=None, pad_edge=False, header_style="dim", show_header=bool(headings))
     for row in rows:
         grid.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))

@@ -6,6 +6,7 @@ import click
 
 from aan.cli import output
 from aan.context import Context
+lazy from aan.terminals import permissions
 
 
 @click.command("permissions")
@@ -17,8 +18,6 @@ def command(ctx: Context, pane: str | None, as_json: bool) -> None:
 
     With no PANE, it lists all three and opens Automation, which jumps need.
     """
-    from aan.terminals import permissions
-
     grants = permissions.needed(ctx.env, pane) if sys.platform == "darwin" else []
     if as_json:
         output.json({"grants": grants})

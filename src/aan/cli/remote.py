@@ -1,7 +1,7 @@
 """aan remote"""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import msgspec
@@ -12,9 +12,8 @@ from aan.core.durations import brief
 from aan.errors import AanError
 from aan.system import locks
 from aan.system.remotes import Broker, Remote
-
-if TYPE_CHECKING:
-    from aan.relay.status import RemoteStatus
+lazy from aan.relay import remotes, status
+lazy from aan.relay.status import RemoteStatus
 
 _STYLES = {"connected": "green", "unreachable": "red"}
 
@@ -73,8 +72,6 @@ def add(
 
     SSH_TARGET is what you would give to ssh, and NAME by default. NATS_URL starts with nats:// or tls://.
     """
-    from aan.relay import remotes
-
     target = target or name
     is_broker = "://" in target and not target.startswith("ssh://")
     if program if is_broker else any(options.values()):
@@ -123,8 +120,6 @@ def list_(ctx: Context, as_json: bool) -> None:
 @click.pass_obj
 def sync(ctx: Context, names: tuple[str, ...], as_json: bool) -> None:
     """Exchange news and acknowledgements once. The service does this all the time."""
-    from aan.relay import remotes
-
     chosen = {name: remotes.get(ctx, name) for name in names} or ctx.settings.remotes
     for name in () if locks.is_held(ctx.paths.service_lock) else chosen:
         remotes.sync(ctx, name)
@@ -140,16 +135,12 @@ def sync(ctx: Context, names: tuple[str, ...], as_json: bool) -> None:
 @click.pass_obj
 def remove(ctx: Context, name: str, forget_usage: bool, as_json: bool) -> None:
     """Stop following a remote, and drop its rows. Nothing changes on the other machine."""
-    from aan.relay import remotes
-
     remotes.remove(ctx, name, forget_usage)
     kept = "" if forget_usage else " Its token totals stay in the report."
     output.json({"removed": name}) if as_json else output.line(f"Removed {name}.{kept}")
 
 
 def _listed(ctx: Context) -> list[RemoteStatus]:
-    from aan.relay import status
-
     return status.listed(ctx)
 
 

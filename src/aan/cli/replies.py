@@ -10,6 +10,8 @@ from aan.cli import output
 from aan.context import Context
 from aan.core import durations
 from aan.errors import AanError
+lazy from aan.replies import inbox, message, polling, waiting
+lazy from aan.store import replies
 
 
 def _of_request[Command: Callable[..., Any]](function: Command) -> Command:
@@ -37,8 +39,6 @@ def command() -> None:
 @click.pass_obj
 def ingest(ctx: Context, path: str, as_json: bool) -> None:
     """Take in one mail."""
-    from aan.replies import inbox, message
-
     try:
         file: BinaryIO = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
     except OSError as error:
@@ -66,9 +66,6 @@ def list_(
     as_json: bool,
 ) -> None:
     """List replies, newest first."""
-    from aan.replies import inbox
-    from aan.store import replies
-
     now = ctx.clock()
     found = inbox.listed(ctx, include_obsolete, task_id, request_id, not new, limit)
     refused = replies.refusals(ctx.db, now - 86400)
@@ -105,8 +102,6 @@ def wait(
 
     It exits 1 when the time is up, or when the request closes without a reply.
     """
-    from aan.replies import inbox, waiting
-
     seconds = None if timeout is None else durations.seconds(timeout)
     reply = waiting.wait(ctx, task_id, request_id, seconds, consume=not peek)
     if only_text and sys.stdout.isatty():
@@ -123,8 +118,6 @@ def wait(
 @click.pass_obj
 def consume(ctx: Context, ids: tuple[int, ...], as_json: bool) -> None:
     """Mark replies as used, so that `wait` passes them by."""
-    from aan.replies import inbox
-
     inbox.consume(ctx, list(ids))
     _show({"consumed": ids}, as_json, f"Marked {len(ids)} as consumed.")
 
@@ -134,7 +127,5 @@ def consume(ctx: Context, ids: tuple[int, ...], as_json: bool) -> None:
 @click.pass_obj
 def poll(ctx: Context, as_json: bool) -> None:
     """Look in the reply mailbox now. The service and `wait` do it by themselves."""
-    from aan.replies import polling
-
     counts = polling.poll(ctx)
     _show(counts, as_json, "{accepted} new, {duplicate} seen before, {refused} refused.".format(**counts))

@@ -5,16 +5,18 @@ import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from aan.cli import output
 from aan.context import Context
-
-if TYPE_CHECKING:
-    from aan.usage.documents import Split
-    from aan.usage.records import By, Report
+from aan.errors import AanError
+lazy from aan.cli.report_view import View
+lazy from aan.usage import days, documents, ledger, report
+lazy from aan.usage.documents import Split
+lazy from aan.usage.records import By, Report
 
 
 @click.command("report")
@@ -48,9 +50,6 @@ def command(
 
     A DAY is 2026-12-20, today, yesterday, or so long ago: 7d, 4w.
     """
-    from aan.errors import AanError
-    from aan.usage import days, ledger, report
-
     if as_json + as_csv + as_markdown > 1:
         raise click.UsageError("Choose one of --json, --csv and --markdown.")
     if on is not None and (since or until or by not in (None, "day")):
@@ -71,16 +70,12 @@ def command(
     if as_json:
         output.json(found)
     elif as_csv or as_markdown:
-        from aan.usage import documents
-
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
             sys.stdout.reconfigure(
                 encoding="utf-8", errors="replace"
             )  # Windows would use its legacy code page
         print((documents.csv if as_csv else documents.markdown)(found, split), end="")
     else:
-        from aan.cli.report_view import View
-
         View(found, ctx.paths.home, days.zone(tz)).show(split, overview=not (by or split or since or until))
 
 
@@ -94,9 +89,6 @@ def _progress_bar(least: int) -> Iterator[Callable[[int, int], None]]:
             if total < least or not sys.stderr.isatty():
                 return
             if not bar:
-                from rich.console import Console
-                from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
-
                 columns = (
                     "Reading the agents' history",
                     BarColumn(),

@@ -6,6 +6,8 @@ import click
 
 from aan.cli import output
 from aan.context import Context
+lazy from aan.delivery import sending
+lazy from aan.inbox import listing
 
 
 @click.command("retry-dead")
@@ -17,9 +19,6 @@ def command(ctx: Context, ids: tuple[int, ...], as_json: bool) -> None:
 
     With no numbers from `aan status`, all of them. The service or `aan worker` then sends them.
     """
-    from aan.delivery import sending
-    from aan.inbox import listing
-
     listing.refresh(ctx)  # a notice whose request has been answered since is not revived
     count = sending.retry_dead(ctx, ids or None)
     if as_json or not sys.stdout.isatty():

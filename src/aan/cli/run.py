@@ -3,6 +3,7 @@
 import click
 
 from aan.context import Context
+lazy from aan.inbox import launch
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
@@ -15,6 +16,4 @@ def command(ctx: Context, as_given: bool, agent: str, arguments: tuple[str, ...]
 
     Everything after AGENT goes to the agent. Signals, Ctrl-Z and the exit status are the agent's own.
     """
-    from aan.inbox import launch
-
     raise SystemExit(launch.run(ctx, agent, arguments, as_given))

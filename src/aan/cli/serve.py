@@ -10,6 +10,7 @@ import click
 
 from aan.cli import output
 from aan.context import Context
+lazy from aan.service import main
 
 port_option = click.option(
     "--port", metavar="N", type=int, help="On 127.0.0.1; 0 takes a free one.  [default: 8765]"
@@ -31,8 +32,6 @@ def command(ctx: Context, port: int | None) -> None:
 
 def serve(ctx: Context, port: int | None, ready: Callable[[int], None]) -> None:
     """Until Ctrl-C or SIGTERM."""
-    from aan.service import main
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         main.serve(ctx, port, threading.Event(), ready, lambda text: output.line(f"aan: {text}", err=True))

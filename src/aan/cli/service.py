@@ -8,6 +8,11 @@ import click
 from aan.cli import output
 from aan.context import Context
 from aan.core.checks import Check
+lazy from aan.cli.up import choose_desktop
+lazy from aan.inbox import setup
+lazy from aan.reach import enrolment
+lazy from aan.service import login
+lazy from aan.system import config
 
 
 @click.group("service")
@@ -22,12 +27,6 @@ def command() -> None:
 @click.pass_obj
 def install(ctx: Context, port: int | None, dry_run: bool, as_json: bool) -> None:
     """Start it now and at every login: launchd, systemd or Task Scheduler."""
-    from aan.cli.up import choose_desktop
-    from aan.inbox import setup
-    from aan.reach import enrolment
-    from aan.service import login
-    from aan.system import config
-
     system = login.manager()
     if dry_run:
         text = login.definition(ctx, system).decode(
@@ -68,8 +67,6 @@ def install(ctx: Context, port: int | None, dry_run: bool, as_json: bool) -> Non
 @click.pass_obj
 def uninstall(ctx: Context, as_json: bool) -> None:
     """Stop it, and no longer start it at login. Settings and history stay."""
-    from aan.service import login
-
     removed = login.uninstall(ctx, login.manager())
     if as_json:
         output.json({"removed": removed})

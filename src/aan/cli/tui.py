@@ -6,6 +6,7 @@ import click
 
 from aan.context import Context
 from aan.errors import AanError
+lazy from aan.tui.app import Inbox
 
 
 @click.command("tui")
@@ -15,7 +16,5 @@ def command(ctx: Context, popup: bool) -> None:
     """Show the live inbox in this terminal."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise AanError("`aan tui` needs a terminal. For a script, use `aan inbox --json`.", "no_terminal")
-    from aan.tui.app import Inbox
-
     ctx.db  # noqa: B018 - a fault in it is reported before the screen is taken over
     Inbox(ctx, close_after_jump=popup).run()

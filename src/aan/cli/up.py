@@ -1,6 +1,8 @@
 """aan up"""
 
 import sys
+import threading
+lazy import webbrowser
 
 import click
 
@@ -9,6 +11,13 @@ from aan.cli.serve import port_option, serve
 from aan.context import Context
 from aan.core.checks import Check
 from aan.errors import AanError
+lazy from aan.channels import desktop
+lazy from aan.cli.setup import show_plan, show_result
+lazy from aan.delivery import sending
+lazy from aan.inbox import setup
+lazy from aan.service.main import running_port
+lazy from aan.system import config
+lazy from aan.web import access
 
 
 @click.command("up")
@@ -18,8 +27,6 @@ from aan.errors import AanError
 @click.pass_obj
 def command(ctx: Context, yes: bool, no_open: bool, port: int | None) -> None:
     """Set up your agents, run the service, and open the inbox."""
-    from aan.service.main import running_port
-
     _set_up(ctx, yes)
     choose_desktop(ctx)
     if running := running_port(ctx):
@@ -36,10 +43,6 @@ def command(ctx: Context, yes: bool, no_open: bool, port: int | None) -> None:
 
 def choose_desktop(ctx: Context) -> None:
     """Where no channel is chosen yet and there is a desktop, use it, and prove it with a test notice."""
-    from aan.channels import desktop
-    from aan.delivery import sending
-    from aan.system import config
-
     if ctx.settings.channels or ctx.env.get("AAN_CHANNELS"):
         return
     if not desktop.available(ctx.env):
@@ -58,11 +61,6 @@ def choose_desktop(ctx: Context) -> None:
 
 
 def show_page(ctx: Context, port: int, no_open: bool) -> None:
-    import threading
-    import webbrowser
-
-    from aan.web import access
-
     output.line(f"Inbox: {access.login_url(ctx, port)}")
     # With no screen, `webbrowser` would start a text browser on top of this terminal.
     screen = sys.platform != "linux" or any(map(ctx.env.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
@@ -73,9 +71,6 @@ def show_page(ctx: Context, port: int, no_open: bool) -> None:
 
 
 def _set_up(ctx: Context, yes: bool) -> None:
-    from aan.cli.setup import show_plan, show_result
-    from aan.inbox import setup
-
     steps = setup.plan_start(ctx)
     if any(step.edits for step in steps) and not yes:
         show_plan(ctx, steps)

@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 from aan.cli import output
 from aan.context import Context
 from aan.inbox import listing
-
-if TYPE_CHECKING:
-    from aan.delivery.why import Entry
+lazy from aan.delivery import why
+lazy from aan.delivery.why import Entry
 
 _RECENT = 12
 
@@ -25,8 +23,6 @@ _RECENT = 12
 @click.pass_obj
 def command(ctx: Context, reference: str, everything: bool, as_json: bool) -> None:
     """Show the evidence for a session's state, and why it alerted."""
-    from aan.delivery import why
-
     listing.refresh(ctx)
     told = why.explain(ctx, listing.find(ctx, reference)[0])
     if as_json:

@@ -15,6 +15,10 @@ from aan.cli import output
 from aan.context import Context
 from aan.errors import AanError
 from aan.store import faults
+lazy from aan.delivery import planning, routing, sending
+lazy from aan.delivery.dispatcher import Dispatcher
+lazy from aan.inbox import listing
+lazy from aan.workflows.routing import adopt
 
 
 @click.command("worker")
@@ -23,7 +27,6 @@ from aan.store import faults
 @click.pass_obj
 def command(ctx: Context, watch: bool, as_json: bool) -> None:
     """Send the notices that are due, without the service."""
-    from aan.delivery import planning, routing, sending
 
     def report(counts: dict[str, int]) -> None:
         if as_json or not sys.stdout.isatty():
@@ -45,19 +48,13 @@ def command(ctx: Context, watch: bool, as_json: bool) -> None:
 
 
 def _catch_up(ctx: Context) -> None:
-    from aan.inbox import listing
-    from aan.workflows import routing
-
     listing.refresh(ctx)
-    routing.adopt(ctx)
+    adopt(ctx)
     ctx.reconciled_at = ctx.clock()
 
 
 def _watch(ctx: Context, out: TextIO | None, report: Callable[[dict[str, int]], None]) -> None:
     """Until an interrupt. A locked database or a broken settings file is reported, and waited out."""
-    from aan.delivery import sending
-    from aan.delivery.dispatcher import Dispatcher
-
     stop, dispatcher, reported, problem = threading.Event(), Dispatcher(ctx, out), Counter[str](), ""
 
     def dispatch() -> None:

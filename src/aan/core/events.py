@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from aan.core.redact import clip, redact
 from aan.errors import AanError
+lazy from aan.core import links
 
 EventType = Literal["human_input_required", "request_resolved", "task_status"]
 Status = Literal["running", "waiting", "blocked", "unknown", "completed", "failed", "cancelled"]
@@ -89,8 +90,6 @@ def parse(data: bytes, hosts: Callable[[], Collection[str]] = tuple) -> Event:
     request_id = "" if kind == "task_status" else _id(fields, "request_id")
     summary = _text(fields.get("summary", ""), "summary", LONGEST_TEXT, "invalid_summary")
     if (link := fields.get("action_url", "")) != "":
-        from aan.core import links
-
         link = links.normalise(link, hosts())
     action = _action(fields["action"]) if "action" in fields else None
     if action and kind != "human_input_required":

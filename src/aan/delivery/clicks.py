@@ -9,6 +9,7 @@ from aan.delivery import wording
 from aan.errors import AanError
 from aan.inbox import jump, listing
 from aan.store import outbox
+lazy from aan.delivery import sending
 
 
 def follow(ctx: Context, target: str) -> list[int]:
@@ -31,8 +32,6 @@ def follow(ctx: Context, target: str) -> list[int]:
 
 
 def main(database: str, target: str) -> None:
-    from aan.delivery import sending
-
     ctx = Context(database_path=database)
     listing.refresh(ctx)
     sending.deliver_due(ctx, only=follow(ctx, target))

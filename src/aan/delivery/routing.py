@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from aan.context import Context
 from aan.errors import AanError
 from aan.system.notice_settings import check_channel
+lazy from aan.channels import push
 
 
 def configured(ctx: Context) -> tuple[str, ...]:
@@ -22,8 +23,6 @@ def expand(ctx: Context, names: Iterable[str]) -> tuple[str, ...]:
         except ValueError as error:
             raise AanError(f"{error}.", "invalid_channels") from None
         if name == "push":
-            from aan.channels import push
-
             chosen += push.channel_names(ctx.settings, ctx.env)
         else:
             chosen.append(name)

@@ -17,6 +17,7 @@ from aan.core.sessions import Session
 from aan.errors import AanError
 from aan.store import sessions
 from aan.system import files, locks, processes
+lazy from aan.terminals import route, seats
 
 
 class Run(Struct, frozen=True):
@@ -74,8 +75,6 @@ def live(ctx: Context) -> list[Run]:
 
 
 def listed(ctx: Context) -> list[Binding]:
-    from aan.terminals import route, seats
-
     found = []
     for run in live(ctx):
         session, seat = session_of(ctx, run), seats.of(run.process.pid)
@@ -101,8 +100,6 @@ def prune(ctx: Context) -> None:
 
 def session_of(ctx: Context, run: Run) -> Session | None:
     """The one that the agent was last in. An agent that it starts as a tool has its `AAN_RUN` too."""
-    from aan.terminals import seats
-
     ranked = []
     for session in sessions.live(ctx.db):
         if session.run != run.id or session.source != run.agent:

@@ -10,6 +10,8 @@ from aan.inbox import bindings, listing, marks, reach
 from aan.store import sessions
 from aan.system.shell import command_line
 from aan.terminals import route
+lazy from aan.inbox import remote_jump, resuming
+lazy from aan.terminals import links, zcode
 
 __all__ = ["Jump", "is_looking", "open_binding", "open_next", "open_session"]
 
@@ -72,8 +74,6 @@ def _settle(ctx: Context, done: Jump, session: Session, revision: int, describe:
 
 def _go(ctx: Context, session: Session, describe: bool) -> Jump:
     if session.host:
-        from aan.inbox import remote_jump
-
         return remote_jump.go(ctx, session, describe)
     if session.source == WORKFLOW:
         return _to_page(ctx, session, describe)
@@ -82,16 +82,12 @@ def _go(ctx: Context, session: Session, describe: bool) -> Jump:
         return reach.focus_place(ctx, place, describe)
     if session.archived:
         raise AanError("It is archived. Restore it in its app first.", "archived")
-    from aan.inbox import resuming
-
     if session.link:
         return reach.attempt(lambda: _to_app(ctx, session, describe), resuming.command(ctx, session))
     return resuming.doubt(ctx, session, place) or resuming.resume(ctx, session, describe)
 
 
 def _to_app(ctx: Context, session: Session, describe: bool) -> Jump:
-    from aan.terminals import links, zcode
-
     env = reach.surroundings(ctx)
     if session.link == links.ZCODE_SEARCH:
         search = zcode.searcher(env, session)
@@ -103,8 +99,6 @@ def _to_app(ctx: Context, session: Session, describe: bool) -> Jump:
 
 
 def _to_page(ctx: Context, task: Session, describe: bool) -> Jump:
-    from aan.terminals import links
-
     details = command_line(["aan", "status", f"--task={task.session_id}"])
     if not task.link:
         return Jump("refused", "It is a workflow's task, with no pane and no link.", details, "no_terminal")
@@ -113,8 +107,6 @@ def _to_page(ctx: Context, task: Session, describe: bool) -> Jump:
 
 
 def _open_link(ctx: Context, link: str, what: str, describe: bool) -> Jump:
-    from aan.terminals import links
-
     start = links.opener(reach.surroundings(ctx), link)
     if not describe:
         start()

@@ -14,6 +14,7 @@ from aan.inbox import freshness
 from aan.store import listing, sessions
 from aan.store.listing import Query as Query
 from aan.store.listing import Row as Row
+lazy from aan.inbox.ingest import catch_up
 
 
 class Page(Struct):
@@ -24,8 +25,6 @@ class Page(Struct):
 def refresh(ctx: Context) -> None:
     """Take in any news. The adapters are imported only if there is some."""
     if not ctx.is_service and not freshness.is_fresh(ctx.db, ctx.paths, ctx.variables, ctx.clock()):
-        from aan.inbox.ingest import catch_up
-
         catch_up(ctx)
 
 

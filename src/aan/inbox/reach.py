@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from aan import agents, terminals
 from aan.context import Context
@@ -14,9 +13,8 @@ from aan.store import sessions
 from aan.system import programs
 from aan.system.shell import command_line
 from aan.terminals import route, seats
-
-if TYPE_CHECKING:
-    from aan.terminals.tabs import Tab
+lazy from aan.terminals import commands, tabs
+lazy from aan.terminals.tabs import Tab
 
 
 def surroundings(ctx: Context) -> dict[str, str]:
@@ -59,8 +57,6 @@ def on_terminal(session: Session, place: Place | None) -> bool:
 
 def choose_tab(ctx: Context, near: Place | None = None) -> Tab:
     """In the terminal of whoever asks, or else in one that the person's agents are in."""
-    from aan.terminals import tabs
-
     if ctx.variables.get("AAN_DEMO"):
         raise AanError("This is sample data, so nothing is started.", "demo")
     env = surroundings(ctx)
@@ -71,8 +67,6 @@ def choose_tab(ctx: Context, near: Place | None = None) -> Tab:
 
 def run_in(ctx: Context, tab: Tab, command: list[str], folder: str, variables: Mapping[str, str]) -> None:
     """The tab also gets the variables that say where aan is. An empty one is taken away."""
-    from aan.terminals import tabs
-
     env = surroundings(ctx)
     given: dict[str, str] = {name: env[name] for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME") if name in env}
     if ctx.paths.state == f"{ctx.paths.database}.d":
@@ -96,8 +90,6 @@ def _focus(ctx: Context, place: Place, describe: bool) -> Jump:
 
 def _attach(ctx: Context, place: Place, way: route.Route, describe: bool) -> Jump:
     """No terminal shows the multiplexer, so one is opened for it."""
-    from aan.terminals import commands
-
     env = surroundings(ctx)
     program, *words = way.attach
     unnested = dict.fromkeys(("TMUX", "TMUX_PANE", "ZELLIJ", "ZELLIJ_SESSION_NAME"), "")

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
+lazy import psutil
 
 from aan.context import Context
 from aan.core.jumps import Jump
@@ -79,8 +80,6 @@ def _ask(ctx: Context, remote: Remote, words: list[str]) -> Selection:
 
 def _tabs(remote: Remote) -> dict[str, int]:
     """The pid of each ssh that is on a terminal here, by the keys under which a host may know it."""
-    import psutil
-
     found: dict[str, set[int]] = {}
     for process in psutil.process_iter(["name"]):
         if process.info["name"] not in ("ssh", "ssh.exe") or not _is_on_a_terminal(process.pid):

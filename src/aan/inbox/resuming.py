@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+lazy import psutil
+
 from aan import agents
 from aan.agents.protocol import Agent
 from aan.context import Context
@@ -107,8 +109,6 @@ def _reopened_by(ctx: Context, session: Session, agent: Agent) -> int | None:
 
     One that has reported may have moved to another session since, which its arguments do not show.
     """
-    import psutil
-
     arguments, reported = set(agent.resume(session)), set()
     for known in (session, *sessions.live(ctx.db)):
         if known.place and known.place.process and (seat := seats.of_recorded(known.place.process)):

@@ -20,6 +20,7 @@ from aan.errors import AanError
 from aan.store import database, sessions
 from aan.system import config, programs
 from aan.system.files import read_text, write_text
+lazy from aan.agents.claude import desktop
 
 _SCRIPT = """\
 # Written by `aan setup`. It is a stub because Python caches the bytecode of imported files only.
@@ -62,8 +63,6 @@ def found(ctx: Context) -> list[Agent]:
 
 def desktop_apps(ctx: Context) -> list[str]:
     """The agents' desktop apps that have been seen here."""
-    from aan.agents.claude import desktop
-
     seen = {
         "Claude Desktop": desktop.folder(ctx.env).exists(),
         "Codex Desktop": sessions.has_link(ctx.db, "codex:"),

@@ -22,6 +22,7 @@ from aan.system import config, mailservers, secrets
 from aan.system.accounts import EmailSettings, ImapSettings
 from aan.system.files import write_text
 from aan.workflows import access
+lazy from aan.replies import mailbox
 
 _SECTIONS: dict[mailservers.Protocol, str] = {"smtp": "email", "imap": "imap"}
 
@@ -52,8 +53,6 @@ def add_email(ctx: Context, section: EmailSettings, password: str, options: Opti
 
 
 def add_imap(ctx: Context, section: ImapSettings, password: str, options: Options) -> Added:
-    from aan.replies import mailbox
-
     server = mailservers.resolve("imap", section, {})
     password = _password(ctx, server, password)
     if options.test:

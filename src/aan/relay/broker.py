@@ -7,10 +7,14 @@ import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, unquote, urlsplit
+lazy import ssl
 
 from msgspec.structs import replace
+lazy import nats.errors
+lazy from nats.aio.client import Client
+lazy from nats.js.errors import NoStreamResponseError, NotFoundError
 
 from aan.context import Context
 from aan.core.redact import clip, printable
@@ -18,9 +22,6 @@ from aan.errors import AanError
 from aan.system import extras, secrets
 from aan.system.files import read_text
 from aan.system.remotes import Broker
-
-if TYPE_CHECKING:
-    from nats.aio.client import Client
 
 KEPT_SECONDS = 7 * 86400
 KEPT_BYTES = 256 * 2**20
@@ -103,8 +104,6 @@ def _security(ctx: Context, broker: Broker) -> dict[str, Any]:
     if "nkey" in files:
         options["nkeys_seed_str"] = _find(files["nkey"], _SEED, "user's NKey seed")
     if "tls://" in broker.url or "ca" in files or "cert" in files:
-        import ssl
-
         try:
             options["tls"] = ssl.create_default_context(cafile=files.get("ca"))
             if "cert" in files:  # with a password given, OpenSSL asks for none on the terminal
@@ -127,9 +126,6 @@ def _find(path: str, pattern: str, what: str) -> str:
 async def connected(ctx: Context, broker: Broker) -> AsyncIterator[Client]:
     """One connection, which does not come back by itself. Every failure becomes an `AanError`."""
     check(ctx, broker)
-    import nats.errors
-    from nats.aio.client import Client
-
     client, reported = Client(), list[Exception]()
 
     async def note(error: Exception) -> None:
@@ -172,8 +168,6 @@ def _explain(broker: Broker, error: Exception) -> AanError:
 
 async def publish(client: Client, broker: Broker, subject: str, data: bytes, message_id: str = "") -> None:
     """Returns once the stream has stored it. Whichever end comes first creates the stream."""
-    from nats.js.errors import NoStreamResponseError
-
     stream, name = client.jetstream(timeout=10), broker.stream
     headers = {"Nats-Msg-Id": message_id} if message_id else None
     try:
@@ -185,8 +179,6 @@ async def publish(client: Client, broker: Broker, subject: str, data: bytes, mes
 
 async def create_stream(client: Client, broker: Broker) -> None:
     """A stream that exists is left as its administrator set it."""
-    from nats.js.errors import NotFoundError
-
     stream, name = client.jetstream(timeout=10), broker.stream
     try:
         await stream.stream_info(name)

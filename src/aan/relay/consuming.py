@@ -5,10 +5,12 @@ import threading
 import time
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
+lazy from nats.aio.client import Client
+lazy from nats.js import JetStreamContext
+lazy from nats.js.api import ConsumerConfig
 
 from aan.context import Context
 from aan.relay import broker as brokers
@@ -17,10 +19,6 @@ from aan.relay.follower import Arrival, Follower
 from aan.relay.format import BEAT, Call
 from aan.store import relay
 from aan.system.remotes import Broker
-
-if TYPE_CHECKING:
-    from nats.aio.client import Client
-    from nats.js import JetStreamContext
 
 BATCH = 200
 ACK_WAIT = 10.0
@@ -89,8 +87,6 @@ class _Reader:
         self._subscription: JetStreamContext.PullSubscription
 
     async def open(self) -> None:
-        from nats.js.api import ConsumerConfig
-
         await brokers.create_stream(self.client, self.broker)
         stream, token = self.broker.stream, relay.links(self.ctx.db)[self.follower.remote].token
         config = ConsumerConfig(ack_wait=ACK_WAIT, inactive_threshold=UNUSED_CONSUMER)

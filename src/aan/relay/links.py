@@ -14,6 +14,8 @@ from aan.delivery import followers
 from aan.errors import AanError
 from aan.store import health, relay
 from aan.system.remotes import Broker, Remote
+lazy from aan.relay import consuming, pipes, publishing, remotes
+lazy from aan.relay.follower import Follower
 
 LONGEST_PAUSE = 60.0
 STEADY = 10.0
@@ -46,8 +48,6 @@ def run(ctx: Context, stop: threading.Event) -> None:
             wanted |= {settings.publish} if settings.publish else set()
             if unwanted := running.keys() - wanted:
                 _end(ctx, [running.pop(key) for key in unwanted], 15)
-                from aan.relay import remotes
-
                 remotes.prune(ctx)
             for key in wanted - running.keys():
                 work = (
@@ -74,18 +74,12 @@ def connect(
     report: Callable[[], followers.Report] | None = None,
 ) -> None:
     """Follow a remote over one connection. With no `stop`, only until both sides are up to date."""
-    from aan.relay.follower import Follower
-
     with ctx.transaction() as db:
         relay.open_link(db, name)
     follower = Follower(ctx, name, report)
     if remote.nats:
-        from aan.relay import consuming
-
         consuming.consume(follower, remote.nats, stop)
     else:
-        from aan.relay import pipes
-
         pipes.follow(follower, remote, stop)
 
 
@@ -122,8 +116,6 @@ def _follow(
 
 
 def _publish(ctx: Context, broker: Broker, stop: threading.Event) -> None:
-    from aan.relay import publishing
-
     def failed(problem: str) -> None:
         with ctx.transaction() as db:
             health.report(db, PUBLISHING, problem, ctx.clock())

@@ -5,7 +5,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+
+lazy from nats.aio.msg import Msg
 
 from aan.context import Context
 from aan.relay import broker as brokers
@@ -15,9 +16,6 @@ from aan.relay.follower import own_name
 from aan.relay.format import Reply
 from aan.store import database
 from aan.system.remotes import Broker
-
-if TYPE_CHECKING:
-    from nats.aio.msg import Msg
 
 REPLY_WAIT = 1.0
 """Seconds for which a flush waits for a follower's acknowledgements."""

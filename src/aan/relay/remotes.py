@@ -12,6 +12,9 @@ from aan.relay import links
 from aan.store import health, relay, usage_report
 from aan.system import config
 from aan.system.remotes import HOST_NAME, Broker, Remote
+lazy from aan.relay import broker, consuming
+lazy from aan.relay.follower import drop
+lazy from aan.usage import hosts
 
 TOMBSTONES = 10_000
 SILENT_HOST = 7 * 86400.0
@@ -36,8 +39,6 @@ def add(ctx: Context, name: str, remote: Remote, check: bool = True) -> Remote:
             _forget(ctx, name)
             raise
     if remote.nats:
-        from aan.relay import broker
-
         remote = replace(remote, nats=broker.save_login(ctx, remote.nats))
     _save(ctx, ("remotes", name), remote)
     return remote
@@ -45,8 +46,6 @@ def add(ctx: Context, name: str, remote: Remote, check: bool = True) -> Remote:
 
 def remove(ctx: Context, name: str, forget_usage: bool = False) -> None:
     """Its rows and notices go. Nothing changes on its hosts."""
-    from aan.usage import hosts
-
     if forget_usage and name not in ctx.settings.remotes and name in unfollowed(ctx):
         hosts.forget(ctx, name)
         return
@@ -57,8 +56,6 @@ def remove(ctx: Context, name: str, forget_usage: bool = False) -> None:
     _forget(ctx, name)
     ctx.changed()
     if remote.nats:
-        from aan.relay import broker, consuming
-
         with suppress(AanError, TimeoutError):  # the broker drops an unused consumer by itself
             if link:
                 consuming.unsubscribe(ctx, remote.nats, link.token)
@@ -88,8 +85,6 @@ def sync(ctx: Context, name: str) -> None:
 
 def publish_to(ctx: Context, chosen: Broker | None) -> None:
     """Set the broker that the service publishes to, or none."""
-    from aan.relay import broker
-
     before = ctx.settings.publish
     _save(ctx, ("publish",), chosen and broker.save_login(ctx, chosen))
     if before:
@@ -127,8 +122,6 @@ def _forget(ctx: Context, name: str) -> None:
 
 
 def _forget_host(ctx: Context, host: relay.Host, keep_results: bool) -> None:
-    from aan.relay.follower import drop
-
     drop(ctx, relay.session_ids(ctx.db, host.name), keep_results)
     if relay.session_ids(ctx.db, host.name):
         relay.save_host(ctx.db, replace(host, cursor=0))

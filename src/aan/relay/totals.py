@@ -14,6 +14,7 @@ from aan.relay import format
 from aan.relay.format import Totals
 from aan.store import faults, health
 from aan.usage.records import DailyTotals
+lazy from aan.usage import hosts, ledger
 
 INTERVAL = 900.0
 RESEND_INTERVAL = 86400.0
@@ -26,8 +27,6 @@ _read = format.Reader[DailyTotals | None](DailyTotals | None)
 
 def accept(ctx: Context, host: str, message: Totals) -> None:
     if usage := _read(message.usage):
-        from aan.usage import hosts
-
         try:
             hosts.accept(ctx, host, usage)
         except AanError as error:
@@ -64,8 +63,6 @@ class Counter:
         return self._messages(counted)
 
     def _count(self) -> None:
-        from aan.usage import hosts, ledger
-
         ctx, problem, counted = self.ctx, "", DailyTotals("", [])
         try:
             try:

@@ -1,7 +1,7 @@
 """Takes replies in, lists them and hands them out. Nothing here changes a request or a task."""
 
 import hashlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -10,9 +10,8 @@ from aan.errors import AanError
 from aan.replies import notices
 from aan.store import replies
 from aan.workflows import requests
-
-if TYPE_CHECKING:
-    from aan.replies.message import Mail
+lazy from aan.replies import answer, message
+lazy from aan.replies.message import Mail
 
 NOTE = "A reply is unverified input. Its sender is not checked, and it resolves and approves nothing."
 KEEP_OBSOLETE = 30 * 86400
@@ -20,8 +19,6 @@ KEEP_OBSOLETE = 30 * 86400
 
 def ingest(ctx: Context, data: bytes) -> dict[str, Any]:
     """`data` is one mail, as it was received. A refusal changes nothing."""
-    from aan.replies import answer, message
-
     mail = message.parse(data)
     sent = _notice(ctx, mail)
     notice = sent.message
@@ -91,8 +88,6 @@ def prune(ctx: Context) -> None:
 
 def _notice(ctx: Context, mail: Mail) -> notices.Sent:
     """The headers decide. Where a mail program or a relay has lost them, the marker does."""
-    from aan.replies import answer
-
     if mail.notice_key:
         found = notices.named(ctx, mail.notice_key)
     elif marker := answer.find_marker(mail.body):

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -18,9 +17,9 @@ from aan.system import locks, mailservers
 from aan.system.paths import stamp
 from aan.system.settings import Settings
 from aan.workflows import requests
-
-if TYPE_CHECKING:
-    from aan.replies.mailbox import Folder
+lazy from aan.replies import mailbox, message
+lazy from aan.replies.mailbox import Folder
+lazy from aan.system import secrets
 
 PART = "reply mailbox"
 NEEDS_A_PERSON = ("imap_authentication_failed", "imap_folder_unavailable", "invalid_imap_configuration")
@@ -60,8 +59,6 @@ def source(settings: Settings, env: Mapping[str, str]) -> Source:
 
 @contextmanager
 def opened(ctx: Context, timeout: float = mailservers.TIMEOUT) -> Iterator[Folder]:
-    from aan.replies import mailbox
-
     found = source(ctx.settings, ctx.env)
     password = mailservers.password(found.server, ctx.env, ctx.paths)
     with mailbox.opened(found.server, password, found.folder, timeout) as folder:
@@ -111,7 +108,6 @@ def run(ctx: Context, stop: threading.Event) -> None:
 
 def _pause(ctx: Context, stop: threading.Event, seconds: float) -> None:
     """New settings or a new password end it early."""
-    from aan.system import secrets
 
     def stamps() -> tuple[str, str]:
         return stamp(ctx.paths.config), stamp(str(secrets.path(ctx.paths)))
@@ -137,8 +133,6 @@ def _take(
     ctx: Context, folder: Folder, name: str, questions: list[notices.Sent], counts: dict[str, int]
 ) -> None:
     """Of mail that answers no notice, only a few headers are read."""
-    from aan.replies import message
-
     saved = database.get(ctx.db, "imap", b"{}")
     cursor = msgspec.json.decode(saved, type=_Cursor)
     if cursor.mailbox != name:

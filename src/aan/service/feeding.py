@@ -16,6 +16,7 @@ from aan.service.watching import Watcher
 from aan.system import locks
 from aan.system.lines import Lines
 from aan.system.remotes import Broker
+lazy from aan.relay import publishing
 
 LOOK_INTERVAL = 1.0
 
@@ -32,8 +33,6 @@ def serve(ctx: Context) -> None:
 
 def publish(ctx: Context, broker: Broker, stop: threading.Event, failed: Callable[[str], None]) -> None:
     """Until `stop`, through any outage of the broker."""
-    from aan.relay import publishing
-
     with _ingesting(ctx, lambda: None) as tick:
         links.persist(
             ctx, stop, partial(publishing.publish, ctx, broker, stop, tick=tick, pause=pipes.POLL), failed
@@ -42,8 +41,6 @@ def publish(ctx: Context, broker: Broker, stop: threading.Event, failed: Callabl
 
 def flush(ctx: Context, broker: Broker, seconds: float) -> None:
     """Take in the last news, and return once the stream has it. It keeps trying for that long."""
-    from aan.relay import publishing
-
     ingest.Ingester(ctx).run(scan="all")
     deadline = time.monotonic() + seconds
     while True:

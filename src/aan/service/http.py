@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from aan.context import Context
 from aan.workflows import access, routing
+lazy from aan.service import server
 
 
 def prepare(ctx: Context, listener: socket.socket) -> Callable[[Context, threading.Event], None]:
@@ -17,8 +18,6 @@ def prepare(ctx: Context, listener: socket.socket) -> Callable[[Context, threadi
     def run(ctx: Context, stop: threading.Event) -> None:
         _wait_for_client(listener, stop)
         if not stop.is_set():
-            from aan.service import server
-
             server.run(ctx, listener, token, stop)
 
     return run

@@ -20,6 +20,8 @@ from aan.service.watching import Watcher
 from aan.store import faults
 from aan.system import locks
 from aan.system.paths import identity
+lazy from aan.delivery import routing
+lazy from aan.service import http
 
 STOP_WAIT = 2.0
 PARTS = {
@@ -76,9 +78,6 @@ def serve(
 @contextmanager
 def running(ctx: Context, port: int | None = None) -> Iterator[int]:
     """Runs the service in threads of this process, and gives the port that it listens on."""
-    from aan.delivery import routing
-    from aan.service import http
-
     ctx.db  # noqa: B018 - a fault in it, or in the settings, is reported now and not from a thread
     routing.configured(ctx)
     lock = locks.Lock(ctx.paths.service_lock)

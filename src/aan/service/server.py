@@ -6,20 +6,20 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from uvicorn.config import Config
 from uvicorn.loops.auto import auto_loop_factory
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
+lazy from starlette.applications import Starlette
+lazy from starlette.responses import Response
+lazy from starlette.types import ASGIApp, Receive, Scope, Send
 
 from aan.context import Context
 from aan.service import api
 from aan.service.api import Answer, Reply
 from aan.service.connection import Connection, Operations
-
-if TYPE_CHECKING:
-    from starlette.types import ASGIApp, Receive, Scope, Send
+lazy from aan.web.app import routes
 
 LAST_WRITE = 0.5
 """Seconds for which a stop waits, so that events that are being stored get their answers."""
@@ -96,11 +96,6 @@ class _Page:
             await self._app(scope, receive, send)
 
     def _load(self) -> ASGIApp:
-        from starlette.applications import Starlette
-        from starlette.responses import Response
-
-        from aan.web.app import routes
-
         app = Starlette(routes=routes(self._ctx))
         app.router.default = Response(api.NOT_FOUND.body(), 404, api.HEADERS, "application/json")
         return app

@@ -8,6 +8,10 @@ from contextlib import closing, suppress
 
 from aan.context import Context
 from aan.store import faults, health, upkeep
+lazy from aan.channels.protocol import ChannelError, Message
+lazy from aan.delivery import routing, wording
+lazy from aan.delivery.courier import Courier
+lazy from aan.system import language
 
 Part = Callable[[Context, threading.Event], None]
 
@@ -89,11 +93,6 @@ class Supervisor:
 
 def _warn(ctx: Context, problem: str) -> None:
     """Past the outbox, which needs the database. Silence would be taken to mean that no agent waits."""
-    from aan.channels.protocol import ChannelError, Message
-    from aan.delivery import routing, wording
-    from aan.delivery.courier import Courier
-    from aan.system import language
-
     _ = language.translations(wording.voice(ctx).language).gettext
     with suppress(ChannelError, *faults.FORESEEN), closing(Courier(ctx, "desktop")) as carrier:
         if "desktop" in routing.configured(ctx) and not isinstance(

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from contextlib import suppress
+lazy import shutil
 
 from aan.errors import AanError
 
@@ -24,8 +25,6 @@ def damaged(what: str) -> sqlite3.DatabaseError:
 
 def explain(error: Exception, path: str) -> str:
     """What happened, and for a fault of the database at `path`, what to do about it."""
-    import shutil
-
     if not isinstance(error, sqlite3.Error):
         return str(error) if isinstance(error, AanError | OSError) else f"{type(error).__name__}: {error}"
     if _code(error) == sqlite3.SQLITE_BUSY:

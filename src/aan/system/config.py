@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+lazy import tomllib
 
 import msgspec
+lazy import tomlkit
 
 from aan.core import durations
 from aan.errors import AanError
 from aan.system.settings import Duration, Settings
+lazy from aan.system.config_errors import syntax, validation
+lazy from aan.system.files import read_text, write_text
 
 
 def load(path: str) -> Settings:
-    from aan.system.files import read_text
-
     try:
         text = read_text(Path(path))
     except OSError as error:
@@ -24,10 +26,6 @@ def load(path: str) -> Settings:
 
 def update(path: str, changes: Mapping[tuple[str, ...], object]) -> None:
     """Set each key, given as its path of names, or remove it with None. Comments and layout stay."""
-    import tomlkit
-
-    from aan.system.files import read_text, write_text
-
     before = read_text(Path(path)) or ""
     _parse(before, path)
     document = tomlkit.parse(before)
@@ -45,19 +43,13 @@ def update(path: str, changes: Mapping[tuple[str, ...], object]) -> None:
 
 
 def _parse(text: str, path: str) -> Settings:
-    import tomllib
-
     try:
         document = tomllib.loads(text)
         _refuse_slips(document)
         return msgspec.convert(document, Settings, dec_hook=_custom)
     except tomllib.TOMLDecodeError as error:
-        from aan.system.config_errors import syntax
-
         raise AanError(f"{path} is not valid TOML: {syntax(str(error), text)}", "invalid_settings") from None
     except msgspec.ValidationError as error:
-        from aan.system.config_errors import validation
-
         raise AanError(f"{path}: {validation(str(error))}", "invalid_settings") from None
 
 

@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 from pathlib import Path
+lazy import tempfile
 
 from aan.errors import AanError
 
@@ -21,8 +22,6 @@ def read_text(path: Path) -> str | None:
 
 def write_text(path: Path, text: str) -> None:
     """All or nothing. A link stays a link, the mode stays, and a new file is private."""
-    import tempfile
-
     target = Path(os.path.realpath(path))
     target.parent.mkdir(0o700, parents=True, exist_ok=True)
     handle, draft = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)

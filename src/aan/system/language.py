@@ -5,6 +5,8 @@ import sys
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+lazy import ctypes
+lazy import plistlib
 
 CATALOGUES = Path(__file__).parent.parent / "locale"
 _WINDOWS_CHINESE = 0x04
@@ -25,13 +27,9 @@ def translations(language: str) -> gettext.NullTranslations:
 def _display_language(env: Mapping[str, str]) -> str:
     """Windows sets no LANG, and macOS sets none for a program that launchd or the Dock starts."""
     if sys.platform == "win32":
-        import ctypes
-
         primary = ctypes.windll.kernel32.GetUserDefaultUILanguage() & 0x3FF
         return "zh" if primary == _WINDOWS_CHINESE else ""
     if sys.platform == "darwin":
-        import plistlib
-
         preferences = Path(env.get("HOME", ""), "Library", "Preferences", ".GlobalPreferences.plist")
         try:
             return str(plistlib.loads(preferences.read_bytes())["AppleLanguages"][0])

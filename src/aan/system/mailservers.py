@@ -4,17 +4,16 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, NoReturn
+from typing import Literal, NoReturn
+lazy import ssl
 
 from msgspec import Struct
+lazy import certifi
 
 from aan.errors import AanError
 from aan.system import secrets
 from aan.system.accounts import EmailSettings, ImapSettings
 from aan.system.paths import Paths
-
-if TYPE_CHECKING:
-    import ssl
 
 Protocol = Literal["smtp", "imap"]
 TIMEOUT = 15.0
@@ -101,15 +100,11 @@ def password(server: Server, env: Mapping[str, str], paths: Paths) -> str:
 
 def tls_context(server: Server) -> ssl.SSLContext:
     """It checks the chain and the host name. Nothing turns that off."""
-    import ssl
-
     try:
         context = ssl.create_default_context(cafile=server.ca_file or None)
     except OSError:
         refuse(server.protocol, f"{server.ca_file} cannot be read as a certificate in PEM form.")
     if sys.platform == "darwin" and not server.ca_file:  # python.org's Python comes with no authorities
-        import certifi
-
         context.load_verify_locations(certifi.where())
     return context
 

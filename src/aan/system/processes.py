@@ -4,6 +4,8 @@ import sys
 import time
 from functools import lru_cache
 
+lazy import psutil
+
 
 def start_of(pid: int) -> str:
     """A token that no later process with this pid will share. Empty for a dead process."""
@@ -16,8 +18,6 @@ def start_of(pid: int) -> str:
             return ""
         return fields[19].decode() if fields and fields[0] not in b"ZX" else ""
     else:  # noqa: RET505 - mypy skips only the branch of the other platform
-        import psutil
-
         try:
             process = psutil.Process(pid)
             return "" if process.status() == psutil.STATUS_ZOMBIE else f"{process.create_time():.2f}"
@@ -44,8 +44,6 @@ def _recent_start(pid: int, _tick: int) -> str:
 
 
 def arguments(pid: int) -> list[str]:
-    import psutil
-
     try:
         return psutil.Process(pid).cmdline()
     except psutil.Error, ValueError:
@@ -54,8 +52,6 @@ def arguments(pid: int) -> list[str]:
 
 def variables(pid: int, names: tuple[str, ...]) -> dict[str, str]:
     """Only the named ones: an agent's environment holds its keys."""
-    import psutil
-
     try:
         found = psutil.Process(pid).environ()
     except psutil.Error, ValueError, OSError:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
+lazy import subprocess
 
 _IN_HOME = (
     ".local/bin", "bin", ".claude/local", ".opencode/bin", ".kimi-code/bin", ".bun/bin", ".cargo/bin",
@@ -29,8 +30,6 @@ def find(name: str, env: Mapping[str, str]) -> str | None:
 
 def version(name: str, env: Mapping[str, str]) -> tuple[int, ...] | None:
     """What `NAME --version` says. None if it is not installed or does not say."""
-    import subprocess
-
     if not (program := find(name, env)):
         return None
     try:

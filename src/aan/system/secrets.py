@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import msgspec
+lazy import keyring
 
 from aan.errors import AanError
 from aan.system.files import read_text, write_text
@@ -29,8 +30,6 @@ def get(paths: Paths, name: str) -> str | None:
     entries = _load(paths)
     if entries.get(name, "") is not None:
         return entries.get(name)
-    import keyring
-
     try:
         return keyring.get_password(_SERVICE, name)
     except Exception as error:  # each back end raises its own library's errors
@@ -66,8 +65,6 @@ def place(paths: Paths, name: str) -> str:
 
 
 def _keyring_call(function: str, *arguments: str) -> bool:
-    import keyring
-
     try:
         if keyring.get_keyring().priority < 1:  # the stand-ins that fail, forget, or write plain text
             return False

@@ -3,13 +3,11 @@
 import importlib
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from aan.core.observations import Place
 from aan.errors import AanError
-
-if TYPE_CHECKING:
-    from aan.terminals.protocol import Desktop, Terminal
+lazy from aan.terminals import route
+lazy from aan.terminals.protocol import Desktop, Terminal
 
 TERMINALS = {
     "tmux": ("TMUX_PANE",),  # people unset TMUX, to attach from inside tmux
@@ -67,8 +65,6 @@ def suggested(table: Mapping[str, tuple[str, ...]], hints: Mapping[str, str]) ->
 
 def title(place: Place, env: Mapping[str, str] | None = None) -> str | None:
     """The title of the pane that the process is in. None if it cannot be read."""
-    from aan.terminals import route
-
     try:
         return route.innermost(os.environ if env is None else env, place).title()
     except AanError:

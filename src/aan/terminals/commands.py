@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping
 
@@ -45,8 +46,6 @@ def run(env: Mapping[str, str], program: str, *words: str, seconds: float = TIME
 
 def start(env: Mapping[str, str], program: str, *words: str, patience: float = 0.0) -> None:
     """For a program that may live on as a window. It fails only if it gives up within `patience` seconds."""
-    import threading
-
     quiet = subprocess.DEVNULL
     try:
         child = subprocess.Popen(

@@ -10,6 +10,7 @@ from aan.errors import AanError
 from aan.terminals import commands
 from aan.terminals.protocol import Env, Opener, Pane, Terminal
 from aan.terminals.seats import Seat
+lazy from aan.terminals import windows
 
 FIX = "Set `allow_remote_control socket-only` and `listen_on unix:${XDG_RUNTIME_DIR}/kitty` in kitty.conf."
 _START, _END = b"\x1bP@kitty-cmd", b"\x1b\\"
@@ -83,8 +84,6 @@ def find(env: Env, seat: Seat) -> Pane | None:
         _ask(seat.hints, "focus-window", match=f"id:{window.id}")
         # A Wayland compositor may refuse kitty's own request, and still take one from the person's tools.
         if not commands.soon(lambda: (now := _lookup(seat)) and now[1], 0.5):
-            from aan.terminals import windows
-
             if not (frame := windows.find(env, seat, window.title)):
                 raise AanError("The desktop did not let kitty raise its window.", "no_window_control")
             frame.focus()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
+lazy import psutil
 
 from aan import terminals
 from aan.core.observations import Process
@@ -99,8 +100,6 @@ def same_home(pid: int, env: Mapping[str, str]) -> bool:
 
 def ttys_under(pid: int) -> set[str]:
     """The ttys that a terminal's process provides: one for each of its tabs and windows."""
-    import psutil
-
     try:
         children = psutil.Process(pid).children()
     except psutil.Error:
@@ -153,8 +152,6 @@ def from_ps() -> dict[int, Job]:
 
 def from_psutil(pid: int) -> Job | None:
     """Windows has neither ttys nor job control. A parent's pid may be reused there, which psutil detects."""
-    import psutil
-
     try:
         process = psutil.Process(pid)
         parent = process.parent()

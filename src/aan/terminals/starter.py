@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import sys
+lazy import subprocess
 
 _SHELLS = ("bash", "zsh", "fish", "ksh", "dash", "sh")
 _AGAIN = 'exec "$AAN_PYTHON" -I -S "$AAN_STARTER"'
@@ -58,8 +59,6 @@ def _become(command: list[str]) -> None:
 def hand_over(command: list[str], env: dict[str, str]) -> int:
     """Give this process to the command. Windows cannot, so there this waits and returns its exit status."""
     if sys.platform == "win32":
-        import subprocess
-
         for number in (signal.SIGINT, signal.SIGBREAK):  # the console sends them to the command too
             signal.signal(number, lambda *_: None)
         return subprocess.call(command, env=env)

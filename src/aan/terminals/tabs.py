@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+lazy import psutil
 
 from aan import terminals
 from aan.errors import AanError
@@ -86,8 +87,6 @@ def start(env: Env, tab: Tab, order: Order, tickets: Path) -> None:
 
 def _has_handed_over(pid: int) -> bool:
     """From then on, a second click finds the command among the processes."""
-    import psutil
-
     try:
         return bool(psutil.Process(pid).children()) or not processes.start_of(pid)
     except psutil.Error:

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 from msgspec import Struct
+lazy import psutil
 
 from aan.terminals import commands
 from aan.terminals.protocol import Env, Pane, Terminal
@@ -36,8 +37,6 @@ class _Storage(Struct, rename="camel"):
 
 
 def find(env: Env, seat: Seat) -> Pane | None:
-    import psutil
-
     # On Windows no tty marks where the terminal starts, so any ancestor may be the editor.
     hosts = [host.name for host in (seat.hosts[:1] if seat.tty else seat.hosts)]
     names = [name.rpartition("/")[2].lower().replace(" - ", "-").removeprefix("vs") for name in hosts]

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+lazy import psutil
+
 from aan.errors import AanError
 from aan.system import processes
 from aan.terminals import commands, peers, seats
@@ -73,8 +75,6 @@ def find(env: Env, seat: Seat) -> Pane | None:
 
 def _client_pids(server: int, name: str, count: int) -> list[int]:
     """zellij does not tell them. A client's arguments may name no session, or one that it has left."""
-    import psutil
-
     clients = {}
     for process in psutil.process_iter(["name"]):
         words = processes.arguments(process.pid)[1:] if process.info["name"] == "zellij" else ["--server"]

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
@@ -17,9 +16,7 @@ from aan.inbox.listing import Row
 from aan.system import language, words
 from aan.tui.dialogs import Ask, Choose, Read
 from aan.tui.rows import BLUE
-
-if TYPE_CHECKING:
-    from aan.tui.app import Inbox
+lazy from aan.tui.app import Inbox
 
 _RECENT_FOLDERS = 8
 

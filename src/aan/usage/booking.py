@@ -20,6 +20,7 @@ from aan.store.database import Connection
 from aan.store.usage import EDITION, SLOT, TURNS, Cursor, SessionRow, SlotSum
 from aan.usage import catalog, prices
 from aan.usage.prices import Card, Rates
+lazy from aan.usage.catalog import library
 
 BATCH = 500
 """Requests in one row. To correct one of them, the row is rewritten."""
@@ -212,8 +213,6 @@ class Clerk:
                 minutes |= 1 << r.at % SLOT // 60
             card = self._cards.get(model) or Card()
             if card.listing:
-                from aan.usage.catalog import library
-
                 cost = sum(library.cost(card.listing, r.at, *astuple(r)[4:10]) for r in group)
             else:
                 rate = self._rate(card, model, tier, slot * SLOT)

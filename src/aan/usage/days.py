@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+lazy from zoneinfo import ZoneInfo
 
 from aan.errors import AanError
 from aan.usage.records import By
@@ -17,8 +18,6 @@ def zone(name: str) -> tzinfo | None:
         return UTC
     if offset := re.fullmatch(r"(?:UTC)?([+-])(0?\d|1[0-4])(?::?(00|15|30|45))?", name):
         return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(offset[1] + "1"))
-    from zoneinfo import ZoneInfo
-
     try:
         return ZoneInfo(name)
     except KeyError, ValueError, OSError:

@@ -11,6 +11,7 @@ from aan import __version__, agents
 from aan.context import Context
 from aan.store import database, usage
 from aan.system.paths import stamp
+lazy from aan.agents import metering
 
 Source = tuple[str, str, int]
 """An agent, one of its files, and about how many bytes of it are new."""
@@ -87,8 +88,6 @@ def _places(ctx: Context) -> dict[str, _Place]:
 
 
 def _ask(agent: str, env: Mapping[str, str]) -> _Place:
-    from aan.agents import metering
-
     rule, noted = metering.rule(agent), _Noted(env)
     stamps = {str(path): stamp(str(path)) for path in rule.depends_on(noted)}
     return _Place(

@@ -5,7 +5,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from aan.context import Context
 from aan.errors import AanError
@@ -14,9 +13,7 @@ from aan.system import locks
 from aan.usage import sources
 from aan.usage.booking import Clerk
 from aan.usage.discovery import Source
-
-if TYPE_CHECKING:
-    from aan.usage.workers import Helpers
+lazy from aan.usage.workers import Helpers
 
 LOCK_WAIT = 900.0
 

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING
 
 from aan.context import Context
 from aan.store import database, glance, usage, usage_report
 from aan.usage import catalog, discovery
-
-if TYPE_CHECKING:
-    from aan.usage.workers import Helpers
+lazy from aan.inbox import ingest, listing, scanning
+lazy from aan.usage import importing, workers
+lazy from aan.usage.workers import Helpers
 
 Progress = Callable[[int, int], None]
 """Is told the bytes that have been read, and the bytes to read."""
@@ -36,20 +35,14 @@ def update(ctx: Context, progress: Progress | None = None, alone: bool = False) 
         if not changed and edition == catalog.edition():
             return
         if ctx.is_service:
-            from aan.usage import workers
-
             workers.delegate(ctx, progress)
             return
-        from aan.usage import importing
-
         is_long = may_share and sum(size for _, _, size in changed) >= LONG_IMPORT
         helpers = helpers or _helpers(ctx, stack) if is_long else None
         importing.run(ctx, changed, progress or (lambda done, total: None), helpers)
 
 
 def _helpers(ctx: Context, stack: ExitStack) -> Helpers:
-    from aan.usage.workers import Helpers
-
     helpers = stack.enter_context(closing(Helpers(ctx)))
     helpers.start(1)
     return helpers
@@ -63,12 +56,8 @@ def catch_up(ctx: Context, progress: Progress | None = None, titles: bool = Fals
     update(ctx, progress)
     unplaced, is_in_use = usage_report.sources_without_origin(ctx.db), glance.last_pass(ctx.db)[0]
     if titles or os.listdir(ctx.paths.ready) or (is_in_use and (unplaced or usage_report.any_live(ctx.db))):
-        from aan.inbox import listing
-
         listing.refresh(ctx)
     elif unplaced and not ctx.is_service:
-        from aan.inbox import ingest, scanning
-
         ingester = ingest.Ingester(ctx)
         trees = [tree for tree in ingester.trees if tree.source in unplaced]
         news = [item.path for tree in trees for item in scanning.changes(ctx.db, tree, tree.root, 0, True)]

@@ -8,6 +8,7 @@ from aan.core.observations import Origin
 from aan.store import usage_report
 from aan.store.database import Connection
 from aan.store.usage_report import Known
+lazy from aan.inbox.changes import folder_origin
 
 
 class Owner(Struct, frozen=True, gc=False):
@@ -44,6 +45,4 @@ def _owner(known: dict[int, Known], number: int, folders: dict[str, Origin]) -> 
 
 
 def _ruled(folders: dict[str, Origin], project: str) -> Origin | None:
-    from aan.inbox.changes import folder_origin
-
     return folder_origin(folders, project)

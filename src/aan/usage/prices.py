@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from aan.usage import catalog
 from aan.usage.catalog.types import ConditionalPrice, ModelInfo, StartDateConstraint, TieredPrices
+lazy from aan.usage.catalog import library
 
 DAY = 86400
 _KINDS = (
@@ -83,8 +84,6 @@ def card(model: str, tariff: str = "") -> Card:
         found = catalog.find(known, model)
         if understood := _card(found, tariff) if found else Card():
             return understood
-    from aan.usage.catalog import library
-
     return Card(listing=library.listing(model, tariff))
 
 

@@ -9,6 +9,7 @@ from aan.core.checks import Check
 from aan.errors import AanError
 from aan.store import health, sessions, usage, usage_report
 from aan.store.usage import Cursor
+lazy from aan.usage import ledger, overrides
 
 FIRST_PAUSE = 120.0
 INTERVAL = 1800.0
@@ -28,8 +29,6 @@ def run(ctx: Context, stop: threading.Event) -> None:
 
 
 def update(ctx: Context) -> bool:
-    from aan.usage import ledger
-
     problem = ""
     try:
         ledger.update(ctx)
@@ -41,8 +40,6 @@ def update(ctx: Context) -> bool:
 
 
 def checks(ctx: Context) -> list[Check]:
-    from aan.usage import ledger, overrides
-
     ledger.update(ctx)
     troubled = usage.troubled(ctx.db)
     found = [Check("usage", "ok", f"{len(usage.stamps(ctx.db)):,} of the agents' files are in the ledger.")]

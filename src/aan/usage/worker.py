@@ -9,12 +9,11 @@ from aan.context import Context
 from aan.store import usage
 from aan.usage import sources
 from aan.usage.booking import Clerk
+lazy from aan.usage import ledger
 
 
 def _update(ctx: Context) -> None:
     """Its priority stays normal: a starved process that holds the write lock would hold up alerts."""
-    from aan.usage import ledger
-
     ledger.update(ctx, lambda done, total: print(done, total, flush=True), alone=True)
 
 

@@ -8,6 +8,10 @@ from aan.context import Context
 from aan.delivery import routing
 from aan.relay import status as remotes
 from aan.store import health, outbox, sessions
+lazy from aan.delivery import sending
+lazy from aan.inbox import setup
+lazy from aan.replies import inbox as replies
+lazy from aan.workflows import status
 
 LISTED = 100
 
@@ -29,15 +33,10 @@ def troubles(ctx: Context) -> int:
 
 def sources(ctx: Context, _: object) -> dict[str, str]:
     """How each installed agent is followed. This reads their settings, so a push does not repeat it."""
-    from aan.inbox import setup
-
     return {agent.name: setup.observing(ctx, agent) for agent in setup.found(ctx)}
 
 
 def report(ctx: Context, _: object) -> dict[str, object]:
-    from aan.replies import inbox as replies
-    from aan.workflows import status
-
     dead = outbox.dead(ctx.db)[-LISTED:]
     about = sessions.get_many(ctx.db, {row.session for row in dead})
     tasks = status.report(ctx, active=True)["tasks"]
@@ -60,14 +59,10 @@ def report(ctx: Context, _: object) -> dict[str, object]:
 
 
 def retry(ctx: Context, asked: Retrying) -> dict[str, int]:
-    from aan.delivery import sending
-
     return {"retried": sending.retry_dead(ctx, asked.ids)}
 
 
 def test(ctx: Context, asked: Testing) -> str:
-    from aan.delivery import sending
-
     return sending.send_test(ctx, asked.channel)
 
 

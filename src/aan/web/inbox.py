@@ -13,6 +13,8 @@ from aan.delivery import muting
 from aan.inbox import jump, listing, marks
 from aan.inbox.listing import Query
 from aan.web import health
+lazy from aan.delivery.why import explain
+lazy from aan.inbox import launch
 
 Seconds = Annotated[float, Meta(ge=0, le=366 * 86400)]
 Revision = Annotated[int, Meta(ge=0, lt=2**53)]
@@ -98,8 +100,6 @@ def origin(ctx: Context, asked: Overriding) -> None:
 
 
 def why(ctx: Context, asked: One) -> object:
-    from aan.delivery.why import explain
-
     return explain(ctx, listing.find(ctx, asked.id)[0])
 
 
@@ -112,13 +112,9 @@ def resume(ctx: Context, _: object) -> None:
 
 
 def launchable(ctx: Context, _: object) -> dict[str, object]:
-    from aan.inbox import launch
-
     folders = listing.recent_folders(ctx, RECENT_FOLDERS)
     return {"agents": launch.installed(ctx), "folders": folders, "home": ctx.paths.home}
 
 
 def new_session(ctx: Context, asked: Launching) -> Jump:
-    from aan.inbox import launch
-
     return launch.new_session(ctx, asked.agent, asked.folder)

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from aan.context import Context
 from aan.usage.records import By, Report
+lazy from aan.usage import charts, days, documents, ledger, report
 
 _progress: WeakKeyDictionary[Context, float] = WeakKeyDictionary()
 
@@ -37,8 +38,6 @@ class OneDay(Scope):
 
 def update(ctx: Context, _: object) -> None:
     """The first one may take a while, so the page asks for `progress` meanwhile."""
-    from aan.usage import ledger
-
     try:
         ledger.update(ctx, lambda done, total: _progress.__setitem__(ctx, done / max(total, 1)))
     finally:
@@ -50,8 +49,6 @@ def progress(ctx: Context, _: object) -> float | None:
 
 
 def overview(ctx: Context, asked: Range) -> dict[str, object]:
-    from aan.usage import charts, report
-
     whole = _build(ctx, asked, report.DAYS)
     weeks = [
         [cell and {"day": cell.day, "level": cell.level} for cell in week] for week in charts.heat_map(whole)
@@ -62,34 +59,28 @@ def overview(ctx: Context, asked: Range) -> dict[str, object]:
 
 
 def day(ctx: Context, asked: OneDay) -> dict[str, object]:
-    from aan.usage import report
-
     return _with_offsets(report.day(ctx, asked.date, include_agents=asked.include_agents, hosts=asked.hosts))
 
 
 def export(ctx: Context, asked: Export) -> str:
-    from aan.usage import documents
-
     write = documents.csv if asked.format == "csv" else documents.markdown
     return write(_build(ctx, asked, asked.days))
 
 
-def _with_offsets(report: Report) -> dict[str, object]:
+def _with_offsets(found: Report) -> dict[str, object]:
     """Adds each offset from UTC in the report's days, and when it began.
 
     `tz` is an abbreviation such as CST, which tells a browser nothing. Clocks change on the half hour.
     """
-    first, last = (int(datetime.datetime.fromisoformat(d).timestamp()) for d in (report.since, report.until))
+    first, last = (int(datetime.datetime.fromisoformat(d).timestamp()) for d in (found.since, found.until))
     offsets = [(0, time.localtime(first).tm_gmtoff)]
     for at in range(first, last + 25 * 3600, 1800):
         if (offset := time.localtime(at).tm_gmtoff) != offsets[-1][1]:
             offsets.append((at, offset))
-    return asdict(report) | {"offsets": offsets}
+    return asdict(found) | {"offsets": offsets}
 
 
 def _build(ctx: Context, scope: Scope, length: int) -> Report:
-    from aan.usage import days, report
-
     until = days.today(ctx.clock(), days.zone(""))
     since = until - datetime.timedelta(length - 1)
     by: By = "week" if length > 31 else "day"

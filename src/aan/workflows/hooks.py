@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
+lazy import psutil
+
 from aan import agents, hook
 from aan.agents import surroundings
 from aan.agents.protocol import Capture, HookEvent
@@ -91,8 +93,6 @@ def _request(session: Session, observations: list[Observation]) -> Need | None:
 
 def _agent_pid(program: str) -> int:
     """0 unless the agent is a near ancestor. The parent may be a shell, whose exit would end the session."""
-    import psutil
-
     with suppress(psutil.Error):
         process: psutil.Process | None = psutil.Process(os.getppid())
         for _ in range(_ANCESTORS):

@@ -18,6 +18,7 @@ from aan.store import notices, outbox, replies, sessions, workflows
 from aan.store.workflows import Record, RequestRow
 from aan.workflows import routing
 from aan.workflows.routing import adopt
+lazy from aan.delivery.sending import deliver_due
 
 __all__ = ["Receipt", "accept", "adopt", "deliver", "parse", "store", "take"]
 
@@ -50,8 +51,6 @@ def deliver(ctx: Context, receipt: Receipt, out: TextIO) -> dict[str, int]:
     """Send this event's notices and no others: their producers may have other settings than this one."""
     if not receipt.queued:
         return dict.fromkeys(("accepted", "retrying", "dead", "superseded"), 0)
-    from aan.delivery.sending import deliver_due
-
     if receipt.deliveries:
         return deliver_due(ctx, only=receipt.deliveries, out=out)
     return deliver_due(ctx, session=receipt.reference, out=out)

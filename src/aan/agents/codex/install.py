@@ -5,6 +5,7 @@ import json
 import os
 import re
 from pathlib import Path
+lazy import tomllib
 
 from aan.agents import hookfile
 from aan.agents.launcher import Launcher
@@ -47,8 +48,6 @@ def is_screened(env: Env, project: str) -> bool:
 
 
 def checks(env: Env) -> list[Check]:
-    import tomllib
-
     hooks, path = folder(env) / "hooks.json", folder(env) / "config.toml"
     try:
         config = tomllib.loads(read_text(path) or "")

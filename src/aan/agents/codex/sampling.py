@@ -4,7 +4,8 @@ import threading
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import msgspec
 
 from aan import terminals
 from aan.agents.codex import install, screens, status
@@ -13,9 +14,8 @@ from aan.agents.protocol import Env
 from aan.core.observations import Observation, Place, Process
 from aan.core.sessions import Session
 from aan.system import processes
-
-if TYPE_CHECKING:
-    from aan.agents.codex.daemon import Daemon
+lazy from aan.agents.codex import daemon
+lazy from aan.agents.codex.daemon import Daemon
 
 RETRY = 5.0
 """Seconds before a connection that failed is tried again."""
@@ -66,8 +66,6 @@ def locate(env: Env, session: Session) -> Place | None:
         return session.place or screens.facts_of(owner.pid).place
     if owner != _daemon_process(folder := install.folder(env)):
         return None
-    from aan.agents.codex import daemon
-
     try:
         client = daemon.Daemon(folder)
         try:
@@ -99,8 +97,6 @@ def _search_key(session: Session) -> tuple[object, ...]:
 
 
 def _daemon_process(folder: Path) -> Process | None:
-    import msgspec
-
     try:
         pid = int(msgspec.json.decode((folder / "app-server-daemon" / "daemon.pid").read_bytes())["pid"])
     except OSError, ValueError, KeyError, TypeError:
@@ -111,8 +107,6 @@ def _daemon_process(folder: Path) -> Process | None:
 def _listen(
     link: _Link, env: Env, served: Process, sessions: list[Session], lost: set[str], now: float
 ) -> list[Observation]:
-    from aan.agents.codex import daemon
-
     found: list[Observation] = []
     try:
         if not link.daemon:

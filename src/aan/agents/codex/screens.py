@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import psutil
 
 from aan import terminals
 from aan.agents import surroundings
@@ -12,16 +13,10 @@ from aan.agents.protocol import Env
 from aan.core.observations import Facts, Observation, Process
 from aan.core.sessions import Session
 from aan.system import processes
-
-if TYPE_CHECKING:
-    import psutil
-
-    from aan.agents.codex.daemon import Daemon
+lazy from aan.agents.codex.daemon import Daemon
 
 
 def _codex_processes() -> Iterator[psutil.Process]:
-    import psutil
-
     return (p for p in psutil.process_iter(["name"]) if (p.info["name"] or "").lower().startswith("codex"))
 
 
@@ -29,8 +24,6 @@ def holders(sessions: Sequence[Session], now: float) -> list[Observation]:
     """Without hooks, a thread's process is known by the rollout that it holds open."""
     if not sessions:
         return []
-    import psutil
-
     found = []
     for process in _codex_processes():
         try:
@@ -67,8 +60,6 @@ def _title(env: Env, facts: Facts) -> list[str]:
 
 def terminal(env: Env, client: Daemon, session: Session) -> Facts:
     """The terminal that shows the thread now. Empty facts if none does, or if it could be one of two."""
-    import psutil
-
     thread, port = client.thread(session.session_id), client.terminal_port(session.session_id)
     name = thread.get("name") or session.title
     candidates = terminal_processes()

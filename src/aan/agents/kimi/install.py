@@ -5,8 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
+lazy import tomllib
 
 import msgspec
+lazy import tomlkit
 
 from aan.agents import hookfile
 from aan.agents.launcher import Launcher, is_ours
@@ -103,8 +105,6 @@ def _hooks(env: Env) -> list[Table]:
 
 
 def _loads(text: str) -> Table:
-    import tomllib
-
     return tomllib.loads(text)
 
 
@@ -147,8 +147,6 @@ def _without_ours(lines: list[str]) -> list[str]:
 
 def _edit_array(text: str, wanted: Sequence[Table]) -> str:
     """`hooks = [...]` cannot be extended by `[[hooks]]`."""
-    import tomlkit
-
     document: Any = tomlkit.parse(text)
     hooks = document["hooks"]
     for index in reversed(range(len(hooks))):

@@ -6,6 +6,8 @@ from typing import Protocol, runtime_checkable
 
 from aan.channels.protocol import Channel, ChannelError, Surroundings
 from aan.core.checks import Proof
+lazy from aan.channels.desktop import balloon, linux, macos
+lazy from aan.channels.desktop.toast import Toasts
 
 ACCEPTED = "desktop_command_accepted"
 ADVICE = {
@@ -36,29 +38,19 @@ class Desktop(Channel, Protocol):
 
 
 def connect(surroundings: Surroundings, platform: str = sys.platform) -> Desktop:
-    from aan.channels.desktop import balloon
-
     if platform == "darwin":
-        from aan.channels.desktop import macos
-
         return macos.connect(surroundings)
     if platform == "win32":
-        from aan.channels.desktop.toast import Toasts
-
         return Toasts(
             surroundings, balloon.Balloons(surroundings, balloon.native_powershell(surroundings.env))
         )
     if balloon.is_wsl(surroundings.env):
         return balloon.Balloons(surroundings, balloon.wsl_powershell(surroundings.env))
-    from aan.channels.desktop import linux
-
     return linux.connect(surroundings)
 
 
 def available(env: Mapping[str, str], platform: str = sys.platform) -> bool:
     """Whether a notice has somewhere to appear. It shows none."""
-    from aan.channels.desktop import balloon
-
     if platform in ("darwin", "win32"):
         return True
     if balloon.is_wsl(env):
@@ -66,6 +58,4 @@ def available(env: Mapping[str, str], platform: str = sys.platform) -> bool:
             return bool(balloon.wsl_powershell(env))
         except ChannelError:
             return False
-    from aan.channels.desktop import linux
-
     return linux.has_desktop(env)

@@ -8,6 +8,7 @@ from aan.channels.desktop import ACCEPTED, Desktop, commands
 from aan.channels.protocol import ChannelError, Message, Surroundings
 from aan.core.checks import Proof
 from aan.system import programs
+lazy from aan.channels.desktop.toast import Toasts
 
 OSASCRIPT = "/usr/bin/osascript"
 _SCRIPT = """\
@@ -68,7 +69,5 @@ def connect(surroundings: Surroundings) -> Desktop:
     helper = TerminalNotifier(program, surroundings) if program else AppleScript(surroundings)
     # A click is delivered to the main thread's event loop, which only the tray runs.
     if getattr(sys, "frozen", False) and "PySide6.QtWidgets" in sys.modules:
-        from aan.channels.desktop.toast import Toasts
-
         return Toasts(surroundings, helper)
     return helper

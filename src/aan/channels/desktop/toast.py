@@ -5,14 +5,13 @@ import os
 import threading
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from desktop_notifier import DesktopNotifier, Notification
 
 from aan.channels.desktop import ACCEPTED, Desktop, commands
 from aan.channels.protocol import ChannelError, Message, Surroundings
 from aan.core.checks import Proof
-
-if TYPE_CHECKING:
-    from desktop_notifier import DesktopNotifier
 
 _FAILURES = (ImportError, OSError, RuntimeError)
 
@@ -47,8 +46,6 @@ class Toasts:
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     def _connect(self) -> DesktopNotifier:
-        from desktop_notifier import DesktopNotifier
-
         if not self._notifier:
             self._notifier = DesktopNotifier("aan", app_icon=None)
             # The library forgets a toast's own callback when it fades into the notification centre.
@@ -60,8 +57,6 @@ class Toasts:
             threading.Thread(target=self._on_click, args=(target,), daemon=True).start()
 
     async def _show(self, message: Message) -> bool:
-        from desktop_notifier import Notification
-
         notifier = self._connect()
         if not await notifier.request_authorisation():  # the system would take the toast, and show nothing
             raise ChannelError("desktop_command_failed", offline=True)

@@ -11,6 +11,7 @@ from aan.context import Context
 from aan.core.checks import Check
 from aan.errors import AanError
 from aan.service.login.protocol import MARK, Job, Manager, log_path
+lazy from aan.service.main import running_port
 
 MANAGERS = {"linux": "systemd", "darwin": "launchd", "win32": "windows"}
 START_SECONDS = 10.0
@@ -69,8 +70,6 @@ def uninstall(ctx: Context, system: Manager) -> bool:
 
 def wait_for_start(ctx: Context) -> int | None:
     """The service's port, or None if it has not come up in time."""
-    from aan.service.main import running_port
-
     deadline = time.monotonic() + START_SECONDS
     while not (port := running_port(ctx)) and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -78,8 +77,6 @@ def wait_for_start(ctx: Context) -> int | None:
 
 
 def checks(ctx: Context) -> list[Check]:
-    from aan.service.main import running_port
-
     try:
         system = manager()
         if not _ours(system.path(ctx)):

@@ -5,6 +5,7 @@ launchd keeps no journal. Task Scheduler keeps none either, sets no variables, a
 
 import os
 import sys
+lazy import runpy
 
 
 def main() -> None:
@@ -15,8 +16,6 @@ def main() -> None:
     file = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     sys.stdout = sys.stderr = os.fdopen(file, "a", buffering=1, encoding="utf-8")
     sys.argv = ["aan", *words[split + 1 :]]
-    import runpy
-
     runpy.run_module("aan", run_name="__main__")
 
 

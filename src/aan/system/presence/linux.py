@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 
 from aan.system.presence import TIMEOUT, Reading, ask
+lazy from aan.system.bus import Bus
 
 _MUTTER = (
     "org.gnome.Mutter.IdleMonitor",
@@ -39,8 +40,6 @@ def readings(env: Mapping[str, str], now: float) -> Iterator[Reading]:
 
 
 def _gnome(env: Mapping[str, str]) -> Iterator[Reading]:
-    from aan.system.bus import Bus
-
     with suppress(OSError), closing(Bus(env, TIMEOUT)) as session:
         yield Reading("GNOME", session.call(_MUTTER, "GetIdletime")[0] / 1000)
 

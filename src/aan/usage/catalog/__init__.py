@@ -10,13 +10,12 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from importlib.metadata import version
 
 from aan import __version__
 from aan.system.paths import stamp
-
-if TYPE_CHECKING:
-    from aan.usage.catalog.types import ModelInfo, Provider
+lazy from aan.usage.catalog.types import ModelInfo, Provider
 
 MAKER = ""
 _RESELLERS = ("zai", "openrouter", "aws")
@@ -26,8 +25,6 @@ _RESELLERS = ("zai", "openrouter", "aws")
 def edition() -> str:
     """Changes when the prices do, or the way that we read them."""
     if not ((spec := _data()) and (release := stamp(spec.origin or ""))):  # in an archive, as in the app
-        from importlib.metadata import version
-
         release = version("genai-prices")
     return f"{__version__} {release}"
 
