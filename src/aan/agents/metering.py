@@ -5,7 +5,6 @@ file: the ledger counts each id once. So a file can always be read again from it
 """
 
 import importlib
-import io
 import os
 import re
 import sqlite3
@@ -97,7 +96,7 @@ class Log:
         self.unfinished = True  # it stays so if an archive ends early
         with open(self.path, "rb", buffering=_BUFFER) as file, suppress(EOFError):
             file.seek(self.offset)
-            stream = _unpacked(file) if self.path.endswith(".zst") else file
+            stream = zstd.ZstdFile(file) if self.path.endswith(".zst") else file
             lines = iter(partial(stream.readline, reading.LONGEST_LINE), b"")
             idle, unread = None, 0
             while idle is not self.idle:
@@ -198,12 +197,7 @@ def _seam(file: BinaryIO, offset: int) -> int:
     return zlib.crc32(file.read(min(offset, _SEAM)))
 
 
-def _unpacked(file: BinaryIO) -> BinaryIO:
-    stream: Any = zstd.ZstdFile(file)
-    return io.BufferedReader(stream, _BUFFER)
-
-
-def _unfinished(start: bytes, file: BinaryIO) -> int:
+def _unfinished(start: bytes, file: BinaryIO | zstd.ZstdFile) -> int:
     """Pass over the rest of the line that starts like this. Gives its length if it has no end yet, or 0."""
     length, part = len(start), start
     while not part.endswith(b"\n"):

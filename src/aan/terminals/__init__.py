@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from aan.core.observations import Place
 from aan.errors import AanError
-lazy from aan.terminals import route
 lazy from aan.terminals.protocol import Desktop, Terminal
+lazy from aan.terminals.route import innermost
 
 TERMINALS = {
     "tmux": ("TMUX_PANE",),  # people unset TMUX, to attach from inside tmux
@@ -66,6 +66,6 @@ def suggested(table: Mapping[str, tuple[str, ...]], hints: Mapping[str, str]) ->
 def title(place: Place, env: Mapping[str, str] | None = None) -> str | None:
     """The title of the pane that the process is in. None if it cannot be read."""
     try:
-        return route.innermost(os.environ if env is None else env, place).title()
+        return innermost(os.environ if env is None else env, place).title()
     except AanError:
         return None

@@ -6,7 +6,6 @@ from typing import Protocol, runtime_checkable
 
 from aan.channels.protocol import Channel, ChannelError, Surroundings
 from aan.core.checks import Proof
-lazy from aan.channels.desktop import balloon, linux, macos
 lazy from aan.channels.desktop.toast import Toasts
 
 ACCEPTED = "desktop_command_accepted"
@@ -38,6 +37,9 @@ class Desktop(Channel, Protocol):
 
 
 def connect(surroundings: Surroundings, platform: str = sys.platform) -> Desktop:
+    # Once Qt has replaced `__import__`, a package's lazy import of its own module is taken for a cycle.
+    from aan.channels.desktop import balloon, linux, macos
+
     if platform == "darwin":
         return macos.connect(surroundings)
     if platform == "win32":
@@ -51,6 +53,8 @@ def connect(surroundings: Surroundings, platform: str = sys.platform) -> Desktop
 
 def available(env: Mapping[str, str], platform: str = sys.platform) -> bool:
     """Whether a notice has somewhere to appear. It shows none."""
+    from aan.channels.desktop import balloon, linux
+
     if platform in ("darwin", "win32"):
         return True
     if balloon.is_wsl(env):
