@@ -37,5 +37,3 @@ jobs:
         run: brew install tmux
       - run: python -m pip install -c constraints.txt -e ".[dev]"
       - run: python -m pytest -n auto
-        env:
-          PYTHONUTF8: "1"

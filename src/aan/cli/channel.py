@@ -116,7 +116,7 @@ def test(invocation: click.Context, names: tuple[str, ...], as_json: bool) -> No
     """Send a test notice. With no name, through every channel that is on."""
     ctx: Context = invocation.obj
     chosen = [enrolment.full_name(ctx, name) for name in names]
-    chosen = [one for name in chosen for one in ([name] if name == "imap" else routing.expand(ctx, [name]))]
+    chosen = [*([name] if name == "imap" else routing.expand(ctx, [name])) for name in chosen]
     results, shown = [], []
     for name in chosen or [entry.name for entry in overview.entries(ctx) if entry.on]:
         try:

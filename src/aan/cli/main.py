@@ -42,7 +42,7 @@ _JSON_WHEN_PIPED = ("emit", "worker", "status", "retry-dead", "replies")
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in SECTIONS.values() for name in names]
+        return [*names for names in SECTIONS.values()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -145,7 +145,7 @@ def run() -> None:
 
 def _is_hook(words: list[str]) -> bool:
     """Agents read exit status 2 as "block", so `aan hook` exits 0 even after a usage error."""
-    commands = {name for names in SECTIONS.values() for name in names}
+    commands = {*names for names in SECTIONS.values()}
     takes_value = ("--db", "--channels", "--action-host")
     named = (
         word

@@ -44,7 +44,7 @@ def heat_map(report: Report, width: int) -> Text:
 
 def timeline(day: Day, zone: tzinfo | None, width: int) -> Text:
     """A row for each session, over the hours in which anything happened."""
-    times = [at for s in day.sessions for span in (*s.activity, *s.waits) for at in span]
+    times = [*span for s in day.sessions for span in (*s.activity, *s.waits)]
     first = math.floor((min(times, default=day.starts_at) - day.starts_at) / _HOUR)
     hours = max(1, math.ceil((max(times, default=day.ends_at) - day.starts_at) / _HOUR) - first)
     start, digits = day.starts_at + first * _HOUR, len(str(len(day.sessions)))

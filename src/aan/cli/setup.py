@@ -62,7 +62,7 @@ def show_plan(ctx: Context, steps: list[Step]) -> None:
 
 
 def show_result(ctx: Context, steps: list[Step]) -> None:
-    if checks := [check for step in steps for check in _outcome(ctx, step)]:
+    if checks := [*_outcome(ctx, step) for step in steps]:
         output.checks(checks)
     else:
         output.line("No observer is installed." if steps else _NONE)

@@ -104,4 +104,4 @@ def _carry(
                 carrier.renew()
     if errors:
         raise errors[0]
-    return sum((c.counts for c in couriers), Counter[str]()), [key for c in couriers for key in c.warnings]
+    return sum((c.counts for c in couriers), Counter[str]()), [*c.warnings for c in couriers]

@@ -131,7 +131,7 @@ class Ingester:
         more = self._changed(named - {item.path for item in changed}, "none")
         read = [scanning.read(ctx.db, item) for item in changed + more]
         with ctx.transaction() as db:
-            changes.observe(ctx, found + [o for observations, _ in read for o in observations])
+            changes.observe(ctx, found + [*observations for observations, _ in read])
             cursors.save(db, [cursor for _, cursor in read])
             for source in {cursor.source for _, cursor in read}:
                 health.report(db, f"{source} data", cursors.first_error(db, source), ctx.clock())

@@ -72,7 +72,7 @@ def listed(ctx: Context) -> list[RemoteStatus]:
 
 
 def checks(ctx: Context) -> list[Check]:
-    found = [check for remote in listed(ctx) for check in _checks(remote, ctx.clock())]
+    found = [*_checks(remote, ctx.clock()) for remote in listed(ctx)]
     if ctx.settings.publish and not locks.is_held(ctx.paths.service_lock):
         finding = "This machine has joined a broker, and publishes only while the service runs."
         found.append(Check("feed", "warning", finding, "Run `aan service install`, or `aan feed publish`."))

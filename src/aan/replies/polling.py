@@ -126,7 +126,7 @@ def _report(ctx: Context, problem: str) -> None:
 def _questions(ctx: Context) -> list[notices.Sent]:
     """The emails of the requests that wait for a reply."""
     references = [requests.reference(r.task_id, r.request_id) for r in requests.awaiting_reply(ctx)]
-    return [sent for reference in references for sent in notices.named(ctx, reference)]
+    return [*notices.named(ctx, reference) for reference in references]
 
 
 def _take(

@@ -9,7 +9,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from aan.context import Context
-from aan.store import cursors, database, retention, sessions
+from aan.store import database
+lazy from aan.store import cursors, retention, sessions
 
 FIRST_PAUSE = 30.0
 INTERVAL = 3600.0

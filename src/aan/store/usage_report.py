@@ -37,7 +37,7 @@ def day_sums(db: Connection, midnights: Sequence[float]) -> list[DaySum]:
         f" FROM usage_slots WHERE slot >= ? AND slot < ? AND model != {TURNS} GROUP BY session, model"
     )
     slots = [int(at // SLOT) for at in midnights]
-    return [row for n in range(len(slots) - 1) for row in db.execute(query, (n, slots[n], slots[n + 1]))]
+    return [*db.execute(query, (n, slots[n], slots[n + 1])) for n in range(len(slots) - 1)]
 
 
 def activity(db: Connection, start: float, end: float) -> list[tuple[int, int, int, int]]:
@@ -125,7 +125,7 @@ def replace_host_totals(
     db: Connection, host: str, ledger: str, since: str, rows: Sequence[tuple[HostRow, list[str]]]
 ) -> None:
     """Each row comes with its sessions. Another ledger's rows stay, unless they are of the same sessions."""
-    named = as_json([session for _, sessions in rows for session in sessions])
+    named = as_json([*sessions for _, sessions in rows])
     db.execute(
         "DELETE FROM usage_hosts WHERE host = :host AND date >= date(:since, '-1 day') AND iif("
         " ledger = :ledger, date >= :since,"

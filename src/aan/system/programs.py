@@ -19,7 +19,7 @@ SYSTEM_FOLDERS = "/opt/homebrew/bin:/usr/local/bin:/home/linuxbrew/.linuxbrew/bi
 def search_path(env: Mapping[str, str]) -> str:
     """PATH, then the PATH that setup saw, then the folders that installers use."""
     home = glob.escape(env.get("HOME") or env.get("USERPROFILE") or os.devnull)
-    usual = [found for name in _IN_HOME for found in sorted(glob.glob(f"{home}/{name}"), reverse=True)]
+    usual = [*sorted(glob.glob(f"{home}/{name}"), reverse=True) for name in _IN_HOME]
     system = env.get("AAN_SYSTEM_FOLDERS", SYSTEM_FOLDERS).split(":")
     return os.pathsep.join(filter(None, [env.get("PATH"), env.get("AAN_SAVED_PATH"), *usual, *system]))
 

@@ -26,7 +26,7 @@ def prune(ctx: Context) -> None:
             rows = sessions.get_many(db, silent).values()
             changes.commit(ctx, [attend(row, (), now) for row in rows if row.unread], "the task expired")
             for key, record in workflows.get_many(db, silent).items():
-                outbox.supersede(db, [n for queued in record.queued.values() for n in queued.deliveries])
+                outbox.supersede(db, [*queued.deliveries for queued in record.queued.values()])
                 for name in silent[key].requests:
                     replies.mark_obsolete(db, silent[key].task_id, name)
             sessions.delete(db, silent)

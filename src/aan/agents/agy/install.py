@@ -6,13 +6,13 @@ A hook that prints anything, even `{}`, or that exits with an error, denies the 
 import shlex
 from pathlib import Path
 
-from aan.agents import hookfile
 from aan.agents.agy import summaries
 from aan.agents.hookfile import Json
-from aan.agents.launcher import Launcher, is_ours
-from aan.agents.protocol import Edit, Env
-from aan.core.checks import Check
-from aan.system.files import read_text
+lazy from aan.agents import hookfile
+lazy from aan.agents.launcher import Launcher, is_ours
+lazy from aan.agents.protocol import Edit, Env
+lazy from aan.core.checks import Check
+lazy from aan.system.files import read_text
 
 EVENTS = ("SessionStart", "PreInvocation", "Stop")
 TOOL_EVENTS = ("PreToolUse", "PostToolUse")

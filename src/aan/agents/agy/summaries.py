@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
+lazy from urllib.parse import unquote
 
 from aan.agents.protocol import Env
 from aan.agents.reading import File, columns, database, epoch

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from aan.agents import hookfile
-from aan.agents.launcher import Launcher
-from aan.agents.protocol import Edit, Env
-from aan.core.checks import Check
-from aan.system import programs
+lazy from aan.agents import hookfile
+lazy from aan.agents.launcher import Launcher
+lazy from aan.agents.protocol import Edit, Env
+lazy from aan.core.checks import Check
+lazy from aan.system import programs
 
 # An unknown event opens a warning at every start, so each has a version that is known to accept it.
 _EVENTS = {

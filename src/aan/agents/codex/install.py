@@ -1,17 +1,17 @@
 """Puts the hook into Codex's `hooks.json`, and checks whether the person has trusted it."""
 
-import hashlib
-import json
 import os
 import re
 from pathlib import Path
+lazy import hashlib
+lazy import json
 lazy import tomllib
 
-from aan.agents import hookfile
-from aan.agents.launcher import Launcher
-from aan.agents.protocol import Edit, Env
-from aan.core.checks import Check
-from aan.system.files import read_text
+lazy from aan.agents import hookfile
+lazy from aan.agents.launcher import Launcher
+lazy from aan.agents.protocol import Edit, Env
+lazy from aan.core.checks import Check
+lazy from aan.system.files import read_text
 
 # Codex passes over an event that it does not know, so all of these suit every version.
 _EVENTS = (

@@ -1,15 +1,15 @@
 """Installs the hook as an extension of Gemini CLI. Hooks in its settings do not fire in untrusted folders."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
+lazy import json
 
-from aan.agents import hookfile, jsonc
-from aan.agents.launcher import Launcher
-from aan.agents.protocol import Edit, Env
-from aan.core.checks import Check
 from aan.errors import AanError
-from aan.system.files import read_text
+lazy from aan.agents import hookfile, jsonc
+lazy from aan.agents.launcher import Launcher
+lazy from aan.agents.protocol import Edit, Env
+lazy from aan.core.checks import Check
+lazy from aan.system.files import read_text
 
 _EVENTS = ("SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent", "SessionEnd")
 _MANIFEST = {"name": "aan", "version": "1.0.0", "description": "Tells aan when Gemini needs you."}

@@ -1,21 +1,21 @@
 """Puts the hook into Kimi Code's `config.toml`, and leaves every other byte of it as it was."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
+lazy import json
 lazy import tomllib
 
 import msgspec
 lazy import tomlkit
 
-from aan.agents import hookfile
-from aan.agents.launcher import Launcher, is_ours
-from aan.agents.protocol import Edit, Env
-from aan.core.checks import Check
-from aan.system import programs
-from aan.system.files import read_text
+lazy from aan.agents import hookfile
+lazy from aan.agents.launcher import Launcher, is_ours
+lazy from aan.agents.protocol import Edit, Env
+lazy from aan.core.checks import Check
+lazy from aan.system import programs
+lazy from aan.system.files import read_text
 
 Table = dict[str, Any]
 

@@ -1,9 +1,9 @@
 """Reads what a session's folder says about it: `state.json`, and which process has it open."""
 
-import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+lazy import socket
 
 import msgspec
 from msgspec import Struct

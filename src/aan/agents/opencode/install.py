@@ -5,11 +5,11 @@ A server plugin would run in the wrong pane under `opencode attach`, and blanks 
 
 from pathlib import Path
 
-from aan.agents import hookfile, jsonc, script
-from aan.agents.launcher import Launcher
-from aan.agents.protocol import Edit, Env
-from aan.core.checks import Check
-from aan.system.files import read_text
+lazy from aan.agents import hookfile, jsonc, script
+lazy from aan.agents.launcher import Launcher
+lazy from aan.agents.protocol import Edit, Env
+lazy from aan.core.checks import Check
+lazy from aan.system.files import read_text
 
 PLUGIN = "./aan-tui.js"
 """Relative to the settings, which people share between machines."""

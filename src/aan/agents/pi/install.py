@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from aan.agents import hookfile, script
-from aan.agents.launcher import Launcher
-from aan.agents.protocol import Edit, Env
 from aan.errors import AanError
+lazy from aan.agents import hookfile, script
+lazy from aan.agents.launcher import Launcher
+lazy from aan.agents.protocol import Edit, Env
 
 
 def folder(env: Env) -> Path:
