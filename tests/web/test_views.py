@@ -66,6 +66,20 @@ def test_the_report_shows_the_ledger_and_gives_values_on_hover_and_focus(user, c
     expect(page.locator(".lane span")).to_have_count(sum(len(s["activity"] + s["waits"]) for s in sessions))
 
 
+def test_a_resting_pointer_does_not_take_the_tip_from_the_keyboard(ctx, visit):
+    sample.fill(ctx)
+    page = visit(viewport={"width": 400, "height": 500})
+    page.keyboard.press("r")
+    first, second, last = (page.locator(".share").nth(n) for n in (0, 1, -1))
+    first.hover()
+    page.keyboard.press("Shift")
+    last.focus()
+    second.dispatch_event("pointerenter")  # as the scroll does, whatever the layout
+    first.dispatch_event("pointerleave")
+    expect(page.locator(".tip strong")).to_have_text(last.get_attribute("data-key"))
+    expect(page.locator(".tip")).to_be_visible()
+
+
 def test_a_long_first_import_shows_its_progress(ctx, visit):
     page, held = visit(service_workers="block"), []
     page.route("**/aan/usage-update", lambda route: held.append(route))

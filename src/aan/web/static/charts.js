@@ -16,6 +16,7 @@ export const METRICS = {
 export const totals = (usage) => [[_("Tokens"), compact(tokens(usage))], [_("Cost"), cost(usage)]];
 
 export const tip = h("div.tip", { hidden: true, "aria-hidden": true });
+let described;
 export const hideTip = () => (tip.hidden = true);
 
 /** The attributes that give a mark its tip and its name. A line is `[label, value, agent?]`. */
@@ -24,13 +25,16 @@ function valued(title, lines) {
     const line = ([label, value, agent]) => h("div", agent && h("span.swatch", { "data-agent": agent }), h("span", label), h("b", value));
     put(tip, h("strong", title), lines.map(line));
     tip.hidden = false;
+    described = currentTarget;
     const mark = currentTarget.getBoundingClientRect();
     const left = mark.left + mark.width / 2 - tip.offsetWidth / 2;
     tip.style.left = `${Math.max(6, Math.min(left, innerWidth - tip.offsetWidth - 6))}px`;
     tip.style.top = `${mark.top > tip.offsetHeight + 12 ? mark.top - tip.offsetHeight - 6 : mark.bottom + 6}px`;
   }
   const name = [title, ...lines.map(([label, value]) => `${label} ${value}`)].join(", ");
-  return { "aria-label": name, "data-key": title, onpointerenter: show, onfocus: show, onpointerleave: hideTip, onblur: hideTip };
+  const hide = ({ currentTarget }) => described === currentTarget && hideTip();
+  // A scroll makes a resting pointer enter and leave marks, which must not take the tip from the keyboard.
+  return { "aria-label": name, "data-key": title, onpointermove: show, onfocus: show, onpointerleave: hide, onblur: hide };
 }
 
 /** One tab stop for a whole chart. The arrows move within it: `across` marks for left and right. */
