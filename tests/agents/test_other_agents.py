@@ -295,6 +295,18 @@ def test_two_terminals_on_one_opencode_server_give_one_alert_and_the_right_pane(
     assert scene.alerts() == ["finished"]
 
 
+def test_a_terminal_that_lags_and_misses_the_start_of_a_turn_adds_no_alert(scene):
+    def timed(word, count):
+        return status(word, event=f"evt_{int(start * 1000) % 2**36:09x}{count:03x}")
+
+    start = scene.tick()
+    turn = [timed("busy", 1), timed("busy", 2), timed("idle", 3)]
+    scene.script("opencode", INIT, *turn, pid=scene.user.sleeper().pid)
+    assert scene.alerts() == ["finished"]
+    scene.script("opencode", INIT, route("ses_1"), *turn[1:])
+    assert (scene.stored("ses_1").state, scene.alerts()) == ("finished", ["finished"])
+
+
 def test_an_error_that_opencode_recovers_from_and_a_permission_that_it_grants_do_not_alert(scene):
     overflow = bus("session.error", error={"name": "ContextOverflowError"})
     granted = {**bus("permission.asked", id="per_1"), "auto": True}

@@ -1,5 +1,6 @@
 """Translates what the TUI plugin forwards. One process holds many sessions, and shows one at a time."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,6 +9,9 @@ from aan.agents.protocol import Env, HookEvent
 from aan.core.observations import Facts, Observation, Place
 
 ABORTED = "MessageAbortedError"
+_TIMED_ID = re.compile(r"evt_([0-9a-f]{9})([0-9a-f]{3})")
+_LONGEST_LAG = 5000
+"""Milliseconds. Beyond that, the server is taken to have another clock."""
 # An idle status does not say how the turn ended. The event before it does, and any other is an error's name.
 _OUTCOMES = {
     **dict.fromkeys(["busy", "once", "always", "question.replied"], "finished"),
@@ -23,7 +27,7 @@ def translate(event: HookEvent, env: Env) -> Iterator[Observation]:
     name, word, last, child = get("event", ""), get("word", ""), get("last", ""), get("child", "")
     # A shared server tells every terminal of every session, so only one that has shown it is its place.
     process = surroundings.process(event.pid, event.at) if get("visited") else None
-    new = partial(Observation, event.at, via="hook", source="opencode", session_id=get("session", ""))
+    new = partial(Observation, _happened(event), via="hook", source="opencode", session_id=get("session", ""))
     say = partial(new, process=process, agent=child)
     if get("visited") and (get("shown") or get("working")):
         facts = surroundings.describe(process, event.env, get("cwd", ""), inferred_origin="user")
@@ -61,6 +65,18 @@ def translate(event: HookEvent, env: Env) -> Iterator[Observation]:
         yield say("answer", ref=get("request", ""))
     else:
         raise ValueError(f"OpenCode's event {f'{name} {word}'.strip()!r} is not known")
+
+
+def _happened(event: HookEvent) -> float:
+    """Terminals on one server hear of an event at different times, and one may miss the start of a turn.
+
+    Its id holds the server's time: the last 36 bits of the milliseconds, and a count within them.
+    """
+    if not (found := _TIMED_ID.match(event.fields.get("id", ""))):
+        return event.at
+    now = int(event.at * 1000)
+    lag = (now - int(found[1], 16)) % 2**36
+    return (now - lag) / 1000 + int(found[2], 16) / 1e6 if lag < _LONGEST_LAG else event.at
 
 
 def _code(error: str) -> str:

@@ -34,7 +34,7 @@ async function tui(api) {
     if (word === "idle") turns.delete(own);
     else if (turn || p.status) turns.set(own, { id: turn?.id ?? id, last: word });
     send(rootOf(own), {
-      event: type, word, last: turn?.last, turn: turn?.id ?? (p.status && id), child: own !== rootOf(own) && own,
+      id, event: type, word, last: turn?.last, turn: turn?.id ?? (p.status && id), child: own !== rootOf(own) && own,
       request: p.requestID ?? p.id, tool: p.permission,
       // In auto mode the terminal answers a permission itself, and does not list it.
       unlisted: type === "permission.asked" && api.state.session.permission?.(own).every((r) => r.id !== p.id),
