@@ -54,8 +54,8 @@ def enqueue(
 
 def supersede(db: Connection, ids: Collection[int]) -> None:
     """Those that have not gone out never will, and those on show are withdrawn."""
-    if ids:
-        _retract(db, _AMONG, _list(ids))
+    for key in ids:
+        _retract(db, "id = ?", key)
 
 
 def retract(db: Connection, session: str, notice: int) -> None:
