@@ -10,6 +10,8 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from PyInstaller.depend.bindepend import get_python_library_path
+from PyInstaller.exceptions import PythonLibraryNotFoundError
 
 from aan import __version__
 from aan.service.main import running_port
@@ -163,6 +165,10 @@ def test_the_single_file_gives_the_tour_and_does_the_main_job(user, tmux, newcom
 
 def test_the_bundle_opens_as_a_tray_whose_banner_jumps(user, tmux, dunst, newcomer, built):
     need("trayer", "objdump")
+    try:
+        get_python_library_path()
+    except PythonLibraryNotFoundError:  # no installer can add it, so CI skips too
+        pytest.skip("needs a Python with its shared library")
     shutil.unpack_archive(built("app", "aan-linux-*.tar.gz"), user.home)
     aan, env = [user.home / "aan/aan"], newcomer | dunst.env
     tour(aan, env)
