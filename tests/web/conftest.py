@@ -58,6 +58,9 @@ def visit(launch, ctx, service):
             "request", lambda sent: f"//127.0.0.1:{service.port}/" in sent.url or faults.append(sent.url)
         )
         page = profile.new_page()
+        if options.get("service_workers") == "block":
+            # Chromium is late in applying a loaded page's first route, and a request can slip past it.
+            page.route("**/nothing", lambda route: route.abort())
         page.goto(url or access.login_url(ctx, service.port))
         expect(page.locator(".blank, .row").first).to_be_visible()
         return page
