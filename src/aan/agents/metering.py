@@ -12,7 +12,6 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
 from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
@@ -21,7 +20,7 @@ lazy from compression import zstd
 import msgspec
 from msgspec import Meta, Struct
 
-from aan.agents import reading
+from aan.agents.blocks import Blocks
 from aan.core.observations import Origin
 from aan.core.redact import printable
 
@@ -33,7 +32,6 @@ TURN = ""
 UNKNOWN_MODEL = "unknown"
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
-_BUFFER = 256 * 1024
 _SEAM = 256
 _NO_LINE = re.compile(b"(?!)")
 
@@ -94,27 +92,25 @@ class Log:
         """The new lines. One that does not decode is counted and passed over."""
         decode = decoder.decode
         self.unfinished = True  # it stays so if an archive ends early
-        with open(self.path, "rb", buffering=_BUFFER) as file, suppress(EOFError):
+        with open(self.path, "rb", buffering=0) as file, suppress(EOFError):
             file.seek(self.offset)
-            stream = zstd.ZstdFile(file) if self.path.endswith(".zst") else file
-            lines = iter(partial(stream.readline, reading.LONGEST_LINE), b"")
-            idle, unread = None, 0
-            while idle is not self.idle:
-                idle = self.idle
-                for line in filterfalse(idle.match, lines):
+            is_archive, unread = self.path.endswith(".zst"), 0
+            blocks = Blocks(zstd.ZstdFile(file).read1 if is_archive else file.read, self.idle)
+            for lines in blocks:
+                for n, line in enumerate(lines, 1):
                     try:
                         if not line.isascii():
                             line.decode()  # msgspec checks only the strings that it keeps
                         self.line = line
                         yield decode(line)
                     except UNDECODABLE:
-                        if unread := _unfinished(line, stream):
-                            break
-                        yield from self._rescued(decoder, line)
-                    if idle is not self.idle:
-                        break
+                        if not (unread := blocks.unended):
+                            yield from self._rescued(decoder, line)
+                    if blocks.idle is not self.idle:
+                        blocks.idle = self.idle
+                        lines[n:] = filterfalse(self.idle.match, lines[n:])
             self.unfinished = bool(unread)
-            if stream is file:
+            if not is_archive:
                 self.offset = file.tell() - unread
                 self.seam = _seam(file, self.offset)
 
@@ -180,14 +176,6 @@ def rule(agent: str) -> Rule:
     return found
 
 
-def starting(start: bytes) -> re.Pattern[bytes]:
-    """Whole lines that start like this. Most bytes are tool output, which its first bytes give away.
-
-    A blank in `start` is optional. No match can come from inside a string, whose quotes are escaped.
-    """
-    return re.compile(start.replace(b" ", b" ?+") + rb"(?s:.*+)(?<=\}\n)")  # it jumps to the end in one step
-
-
 def stem(path: str) -> str:
     return printable(os.path.basename(path).partition(".")[0])
 
@@ -195,13 +183,3 @@ def stem(path: str) -> str:
 def _seam(file: BinaryIO, offset: int) -> int:
     file.seek(max(0, offset - _SEAM))
     return zlib.crc32(file.read(min(offset, _SEAM)))
-
-
-def _unfinished(start: bytes, file: BinaryIO | zstd.ZstdFile) -> int:
-    """Pass over the rest of the line that starts like this. Gives its length if it has no end yet, or 0."""
-    length, part = len(start), start
-    while not part.endswith(b"\n"):
-        if length < reading.LONGEST_LINE or not (part := file.readline(_BUFFER)):
-            return length
-        length += len(part)
-    return 0

@@ -37,7 +37,6 @@ class Cursor(Struct):
 class Batch(Struct, frozen=True):
     """Requests that are ready to be written, so that little is left to do under the write lock."""
 
-    size: int
     keys: str
     """A JSON list."""
     packed: bytes
@@ -52,9 +51,10 @@ def stamps(db: Connection) -> dict[str, str]:
     return {os.fsdecode(path): stamp for path, stamp in db.execute("SELECT path, stamp FROM usage_cursors")}
 
 
-def cursor(db: Connection, path: str) -> Cursor:
-    row = db.execute("SELECT * FROM usage_cursors WHERE path = ?", (os.fsencode(path),)).fetchone()
-    return Cursor(path, *row[1:]) if row else Cursor(path)
+def cursors(db: Connection, paths: Sequence[str]) -> list[Cursor]:
+    query = f"SELECT * FROM usage_cursors WHERE path IN ({', '.join('?' * len(paths))})"
+    kept = {os.fsdecode(path): rest for path, *rest in db.execute(query, [*map(os.fsencode, paths)])}
+    return [Cursor(path, *kept.get(path, ())) for path in paths]
 
 
 def save_cursors(db: Connection, cursors: Iterable[Cursor]) -> None:
@@ -97,14 +97,27 @@ def save_models(db: Connection, rows: Iterable[tuple[int, str, str, bool, bytes]
     db.executemany("INSERT OR REPLACE INTO usage_models VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def claim(db: Connection, new: Batch) -> tuple[int, dict[int, int]]:
-    """Store a batch. Gives its number, and the batch of each key that was booked before."""
-    batch = db.execute("INSERT INTO usage_batches VALUES (NULL, ?)", (new.packed,)).lastrowid or 0
-    insert = "INSERT OR IGNORE INTO usage_keys SELECT value, ? FROM json_each(?)"
-    if db.execute(insert, (batch, new.keys)).rowcount == new.size:
-        return batch, {}
-    query = "SELECT key, batch FROM usage_keys WHERE key IN (SELECT value FROM json_each(?)) AND batch != ?"
-    return batch, dict(db.execute(query, (new.keys, batch)))
+def claim(db: Connection, new: Sequence[Batch]) -> dict[int, dict[int, int]]:
+    """Store batches. Gives each one's number, and for its keys that were booked before, their batch.
+
+    It takes one statement for all keys, because SQLite copies each page that a statement changes.
+    """
+    first = db.execute("SELECT coalesce(max(id), 0) + 1 FROM usage_batches").fetchone()[0]
+    db.executemany("INSERT INTO usage_batches VALUES (?, ?)", enumerate((b.packed for b in new), first))
+    seen: dict[int, dict[int, int]] = {first + n: {} for n in range(len(new))}
+
+    def note(batch: int, key: int, earlier: int) -> bool:
+        if earlier != batch:
+            seen[batch][key] = earlier
+        return False
+
+    db.create_function("seen_before", 3, note)
+    db.execute(
+        "INSERT INTO usage_keys SELECT k.value, ? + b.key FROM json_each(?) b, json_each(b.value) k WHERE 1"
+        " ON CONFLICT DO UPDATE SET batch = batch WHERE seen_before(excluded.batch, key, batch)",
+        (first, f"[{','.join(b.keys for b in new)}]"),
+    )
+    return seen
 
 
 def batch(db: Connection, number: int) -> bytes | None:
@@ -144,7 +157,7 @@ def set_costs(db: Connection, costs: Iterable[tuple[float, int, int, int]]) -> N
 @contextmanager
 def importing(db: Connection) -> Iterator[None]:
     """An import rewrites the same index pages over and over, and each checkpoint waits for the disk."""
-    wanted = {"wal_autocheckpoint": 16000, "cache_size": -6000, "temp_store": 2}
+    wanted = {"wal_autocheckpoint": 16000, "cache_size": -3000}
     before = {name: db.execute(f"PRAGMA {name}").fetchone()[0] for name in wanted}
     try:
         for name, value in wanted.items():

@@ -94,9 +94,9 @@ class Clerk:
         keys, listed = list(requests), list(requests.values())
         for start in range(0, len(listed), BATCH):
             part = listed[start : start + BATCH]
-            batch = usage.Batch(len(part), usage.as_json(keys[start : start + BATCH]), _pack(part))
+            batch = usage.Batch(usage.as_json(keys[start : start + BATCH]), _pack(part))
             self._batches.append((batch, self._sums(part)))
-            self._grow(batch.size)
+            self._grow(len(part))
         return undated
 
     def note(self, cursor: Cursor) -> None:
@@ -117,8 +117,8 @@ class Clerk:
             usage.save_models(db, self._new_models)
             usage.describe(db, self._firsthand, self._secondhand)
             sums: list[SlotSum] = []
-            for batch, fresh_sums in self._batches:
-                row, seen = usage.claim(db, batch)
+            claims = usage.claim(db, [batch for batch, _ in self._batches])
+            for (batch, fresh_sums), (row, seen) in zip(self._batches, claims.items(), strict=True):
                 sums += self._reconcile(db, row, _unpack(batch.packed), seen) if seen else fresh_sums
             usage.add(db, sums)
             usage.save_cursors(db, self._cursors)

@@ -23,11 +23,13 @@ def run(
 ) -> None:
     total, done, clerk = sum(size for _, _, size in changed), [0], Clerk(ctx, shared=bool(helpers))
 
-    def read(share: Iterable[Source]) -> None:
-        for source in share:
-            sources.read(clerk, source)
-            done[0] += source[2]
-            progress(sum(done), total)
+    def advance(size: int) -> None:
+        done[0] += size
+        progress(sum(done), total)
+
+    def read(jobs: Iterable[list[Source]]) -> None:
+        for job in jobs:
+            sources.read(clerk, job, advance)
         clerk.flush()
 
     progress(0, total)
@@ -42,7 +44,7 @@ def run(
                 with _checkpoints(ctx):
                     helpers.share(changed, read, done)
             else:
-                read(changed)
+                read([changed])
     finally:
         lock.release()
     progress(total, total)

@@ -1,4 +1,7 @@
-"""Reads one of the agents' files from its cursor."""
+"""Reads the agents' files from their cursors."""
+
+from collections.abc import Callable, Iterable
+from itertools import batched
 
 import msgspec
 from msgspec.structs import replace
@@ -13,11 +16,19 @@ from aan.usage.booking import Clerk
 from aan.usage.discovery import Source, size
 
 
-def read(clerk: Clerk, source: Source) -> None:
+def read(clerk: Clerk, sources: Iterable[Source], done: Callable[[int], None] = lambda size: None) -> None:
+    """`done` is told the size of each."""
+    for part in batched(sources, 100, strict=False):
+        cursors = usage.cursors(clerk.ctx.db, [path for _, path, _ in part])
+        for (agent, _, new), cursor in zip(part, cursors, strict=True):
+            _read(clerk, agent, cursor)
+            done(new)
+
+
+def _read(clerk: Clerk, agent: str, cursor: Cursor) -> None:
     """A file that cannot be read gets a cursor with the error, and is tried again by the next update."""
-    agent, path, _ = source
+    path = cursor.path
     now = stamp(path)  # taken first, so that a write during the read is seen next time
-    cursor = usage.cursor(clerk.ctx.db, path)
     if now in ("", cursor.stamp):
         return
     rule = metering.rule(agent)

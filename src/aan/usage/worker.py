@@ -28,8 +28,8 @@ def _help(ctx: Context) -> None:
         print(flush=True)
         for job in sys.stdin:
             print(flush=True)
-            for agent, _, path in (word.partition(":") for word in job.split()):
-                sources.read(clerk, (agent, os.fsdecode(bytes.fromhex(path)), 0))
+            words = (word.split(":") for word in job.split())
+            sources.read(clerk, ((agent, os.fsdecode(bytes.fromhex(path)), 0) for agent, path in words))
         clerk.flush()
 
 

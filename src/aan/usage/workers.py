@@ -33,7 +33,7 @@ class Helpers:
             self._idle.append(_start(self._ctx, "help"))
 
     def share(
-        self, changed: Sequence[Source], read: Callable[[Iterator[Source]], None], done: list[int]
+        self, changed: Sequence[Source], read: Callable[[Iterator[list[Source]]], None], done: list[int]
     ) -> None:
         """`read` is given this process's share. The sizes of the helpers' shares are added to `done`."""
         jobs = deque(_jobs(changed))
@@ -51,7 +51,7 @@ class Helpers:
         for thread in threads:
             thread.start()
         try:
-            read(source for job in _taken(jobs) for source in job)
+            read(_taken(jobs))
         finally:
             jobs.clear()
             for thread in threads:

@@ -6,10 +6,11 @@ import re
 import msgspec
 from msgspec import Raw, Struct, field
 
+from aan.agents.blocks import starting
 from aan.agents.claude import install
-from aan.agents.claude.hooks import origin
-from aan.agents.metering import UNDECODABLE, UNKNOWN_MODEL, Count, Entry, Log, Owner, Rule, starting, stem
+from aan.agents.metering import UNDECODABLE, UNKNOWN_MODEL, Count, Entry, Log, Owner, Rule, stem
 from aan.agents.reading import epoch
+lazy from aan.agents.claude.hooks import origin
 
 
 class _Writes(Struct, gc=False):

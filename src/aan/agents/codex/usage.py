@@ -8,8 +8,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from aan.agents.blocks import starting
 from aan.agents.codex import install
-from aan.agents.metering import UNKNOWN_MODEL, Count, Entry, Log, Owner, Rule, starting, stem
+from aan.agents.metering import UNKNOWN_MODEL, Count, Entry, Log, Owner, Rule, stem
 from aan.agents.reading import epoch
 
 FOLDERS = ("sessions", "archived_sessions")
@@ -88,8 +89,8 @@ class _Thread(Struct, omit_defaults=True):
 
 
 _LINES = msgspec.json.Decoder(_Line)
-_CONTENT = (
-    rb'\{"timestamp": "[^"]*+", (?:"ordinal": \d++, )?+"type": "(?:response_item"|compacted"|event_msg", '
+_CONTENT = (  # the first "y" is that of the line's type
+    rb'\{[^y]*+ype": "(?:response_item"|compacted"|event_msg", '
     rb'"payload": \{"type": "(?:%bitem_completed", [^{]*+\{"type": "(?!UserMessage)|exec_command_end"))'
 )
 _IDLE, _IDLE_OR_COUNT = starting(_CONTENT % b""), starting(_CONTENT % b'token_count"|')

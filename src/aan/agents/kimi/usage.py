@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from aan.agents.kimi import install
-from aan.agents.kimi.wire import is_automatic
 from aan.agents.metering import UNKNOWN_MODEL, Count, Entry, Log, Owner, Rule, stem
 from aan.agents.reading import File
+lazy from aan.agents.kimi.wire import is_automatic
 
 
 class _Usage(Struct, rename="camel"):
