@@ -100,7 +100,7 @@ def save_models(db: Connection, rows: Iterable[tuple[int, str, str, bool, bytes]
 def claim(db: Connection, new: Sequence[Batch]) -> dict[int, dict[int, int]]:
     """Store batches. Gives each one's number, and for its keys that were booked before, their batch.
 
-    It takes one statement for all keys, because SQLite copies each page that a statement changes.
+    All keys go in one statement, in order: SQLite then reads and copies each page of the index once.
     """
     first = db.execute("SELECT coalesce(max(id), 0) + 1 FROM usage_batches").fetchone()[0]
     db.executemany("INSERT INTO usage_batches VALUES (?, ?)", enumerate((b.packed for b in new), first))
@@ -113,8 +113,9 @@ def claim(db: Connection, new: Sequence[Batch]) -> dict[int, dict[int, int]]:
 
     db.create_function("seen_before", 3, note)
     db.execute(
-        "INSERT INTO usage_keys SELECT k.value, ? + b.key FROM json_each(?) b, json_each(b.value) k WHERE 1"
-        " ON CONFLICT DO UPDATE SET batch = batch WHERE seen_before(excluded.batch, key, batch)",
+        "INSERT INTO usage_keys SELECT k.value, ? + b.key FROM json_each(?) b, json_each(b.value) k"
+        " ORDER BY 1, 2 ON CONFLICT DO UPDATE SET batch = batch"
+        " WHERE seen_before(excluded.batch, key, batch)",
         (first, f"[{','.join(b.keys for b in new)}]"),
     )
     return seen
@@ -157,7 +158,7 @@ def set_costs(db: Connection, costs: Iterable[tuple[float, int, int, int]]) -> N
 @contextmanager
 def importing(db: Connection) -> Iterator[None]:
     """An import rewrites the same index pages over and over, and each checkpoint waits for the disk."""
-    wanted = {"wal_autocheckpoint": 16000, "cache_size": -3000}
+    wanted = {"wal_autocheckpoint": 16000, "cache_size": -1000}
     before = {name: db.execute(f"PRAGMA {name}").fetchone()[0] for name in wanted}
     try:
         for name, value in wanted.items():
