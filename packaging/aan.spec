@@ -1,6 +1,7 @@
 # PyInstaller's recipe for the tray app. `packaging/make.py app` runs it.
 import sys
 
+from PyInstaller.depend.bindepend import get_imports
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 from aan import __version__
@@ -20,6 +21,14 @@ analysis = Analysis(
     ],
     excludes=["tkinter", "mypy", "pytest", "hypothesis", "playwright", "setuptools"],
 )
+if sys.platform == "linux":
+    # Of two libraries with one name, the first found is kept. A Python with its own OpenSSL needs that one.
+    modules = [path for name, path, _ in analysis.binaries if "lib-dynload" in name]
+    own = {name: path for module in modules for name, path in get_imports(module) if path}
+    analysis.binaries = [
+        (name, own.get(name, path) if kind == "BINARY" else path, kind)
+        for name, path, kind in analysis.binaries
+    ]
 code = PYZ(analysis.pure)
 programs = [EXE(code, analysis.scripts, exclude_binaries=True, name="aan", console=sys.platform != "darwin")]
 if sys.platform == "win32":  # there, a program either has a console or does not

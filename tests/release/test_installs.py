@@ -10,11 +10,10 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from PyInstaller.depend.bindepend import get_python_library_path
-from PyInstaller.exceptions import PythonLibraryNotFoundError
 
 from aan import __version__
 from aan.service.main import running_port
+from tests.release.libpython import python_for_bundles
 from tests.support.outside import need, wait_until
 
 pytestmark = pytest.mark.release
@@ -50,9 +49,9 @@ def online(user, shelf):
 
 @pytest.fixture
 def built(shelf, online):
-    def build(target, pattern):
+    def build(target, pattern, python=sys.executable):
         if not list(shelf.glob(pattern)):
-            run(sys.executable, ROOT / "packaging/make.py", "--into", shelf, target, env=online)
+            run(python, ROOT / "packaging/make.py", "--into", shelf, target, env=online)
         return next(shelf.glob(pattern))
 
     return build
@@ -83,12 +82,13 @@ def start(user, *command, env, answer="", cwd=None):
     return process, log.read_text
 
 
-def ask_permission(user, pane):
+def ask_permission(user, pane, **variables):
     """Run the line that is in Claude's settings, as the agent in this pane would."""
     hooks = json.loads((user.home / ".claude/settings.json").read_text())["hooks"]
     line = hooks["PermissionRequest"][0]["hooks"][0]["command"]
     payload = {"hook_event_name": "PermissionRequest", "session_id": "s", "cwd": "/p", "tool_name": "Bash"}
-    run("sh", "-c", line, env=user.env | pane.env | {"CLAUDE_PID": str(pane.pid)}, input=json.dumps(payload))
+    env = user.env | pane.env | variables | {"CLAUDE_PID": str(pane.pid)}
+    run("sh", "-c", line, env=env, input=json.dumps(payload))
 
 
 def main_job(user, tmux, aan, env, output):
@@ -163,14 +163,11 @@ def test_the_single_file_gives_the_tour_and_does_the_main_job(user, tmux, newcom
     main_job(user, tmux, aan, newcomer, output)
 
 
-def test_the_bundle_opens_as_a_tray_whose_banner_jumps(user, tmux, dunst, newcomer, built):
+def test_the_bundle_opens_as_a_tray_whose_banner_jumps(user, tmux, dunst, newcomer, built, shelf, online):
     need("trayer", "objdump")
-    try:
-        get_python_library_path()
-    except PythonLibraryNotFoundError:  # no installer can add it, so CI skips too
-        pytest.skip("needs a Python with its shared library")
-    shutil.unpack_archive(built("app", "aan-linux-*.tar.gz"), user.home)
-    aan, env = [user.home / "aan/aan"], newcomer | dunst.env
+    python, variables = python_for_bundles(shelf, online)
+    shutil.unpack_archive(built("app", "aan-linux-*.tar.gz", python), user.home)
+    aan, env = [user.home / "aan/aan"], newcomer | dunst.env | variables
     tour(aan, env)
     run(*aan, "setup", env=env)
     user.start("trayer", env=env)
@@ -179,7 +176,7 @@ def test_the_bundle_opens_as_a_tray_whose_banner_jumps(user, tmux, dunst, newcom
     dunst.run("dunstctl", "close-all")
 
     pane = tmux.open_pane()
-    ask_permission(user, pane)
+    ask_permission(user, pane, **variables)
     assert dunst.wait_for(2)[1].title == "Claude Code: Needs permission (Bash)"
     dunst.click()
     wait_until(lambda: tmux.shown() == pane.id, describe=output)
