@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import socket
 import sqlite3
 import stat
@@ -63,11 +64,11 @@ def whole(event):
     return f"{POST}Content-Length: {len(encode(event))}\r\n\r\n{encode(event).decode()}"
 
 
-def open_stream(ctx, port):
+def open_stream(ctx, port, method="GET"):
     """The page's stream of changes, which never ends."""
     key = page.trade(ctx, page.login_url(ctx, port).partition("#code=")[2])
     cookie = f"Cookie: {page.cookie_name(ctx)}={key}"
-    client = connect(port, f"GET /aan/changes HTTP/1.1\r\nHost: localhost\r\n{cookie}\r\n\r\n")
+    client = connect(port, f"{method} /aan/changes HTTP/1.1\r\nHost: localhost\r\n{cookie}\r\n\r\n")
     assert b"text/event-stream" in client.recv(65536)
     return client
 
@@ -199,9 +200,27 @@ def test_a_request_that_follows_one_for_the_page_has_its_whole_deadline(request,
         assert answer(browser.sock) == (200, None)
 
 
-def test_an_offer_to_upgrade_the_protocol_is_passed_over(port):
+@pytest.mark.parametrize(
+    ("last", "status"), [(whole(request()), b"202"), (f"{POST}\r\n", b"411")], ids=["event", "refusal"]
+)
+def test_requests_that_are_sent_together_are_answered_in_order(port, last, status):
+    first = "GET / HTTP/1.1\r\nHost: localhost\r\n\r\nGET /aan/why HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    with connect(port, first + last) as client, client.makefile("rb") as stream:
+        client.shutdown(socket.SHUT_WR)
+        assert re.findall(rb"HTTP/1.1 (\d+)", stream.read()) == [b"200", b"401", status]
+
+
+def test_the_head_of_the_pages_stream_ends(ctx, port):
+    client = open_stream(ctx, port, "HEAD")
+    client.sendall(whole(request()).encode())
+    assert answer(client) == (202, None)
+
+
+def test_an_offer_to_upgrade_the_protocol_is_passed_over(ctx, port):
     offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
     assert call(port, body=request(), headers=offer)[0] == 202
+    code = {"code": page.login_url(ctx, port).partition("#code=")[2]}
+    assert call(port, "POST", "/sign-in", code, offer | {"Origin": f"http://127.0.0.1:{port}"})[0] == 200
 
 
 def test_a_client_that_stops_sending_still_gets_its_answer(port):

@@ -23,6 +23,7 @@ _headers = re.compile(_HEADER).findall
 _head = re.compile(rb"([A-Za-z-]{1,32}) (\S++) HTTP/1\.\d\r?\n((?:%b)*)\r?\n" % _HEADER).match
 _is_not_http = re.compile(rb"(?s)(?![A-Za-z])|.*?\n\r?\n|(?!\S++ \S++ HTTP/1)[^\n]*+\n").match
 """For a start that `_head` does not match. Without these signs, the rest may yet come."""
+_upgrade = re.compile(rb"(?im)^upgrade:.*\n")
 _is_api = re.compile(rb"/v1(?:[/?]|$)").match
 
 
@@ -30,7 +31,8 @@ class Operations(Struct, frozen=True):
     token: str
     post: Callable[[bytes, Reply], None]
     get: Callable[[Reply], None]
-    page: Callable[[], asyncio.Protocol]
+    page: Callable[[Callable[[], None]], asyncio.Protocol]
+    """Takes what to call after each of its answers."""
 
 
 def _malformed(status: int, message: str) -> Answer:
@@ -57,6 +59,8 @@ class Connection(asyncio.Protocol):
         self._event_length: int | None = None
         self._owed = 0
         """Bytes of a request that have yet to be passed to the page."""
+        self._with_page = False
+        """The page has yet to answer a request, so the next one waits."""
         self._taken = False
         """A request is ours to answer, and nothing follows it on this connection."""
         self._answered = False
@@ -85,6 +89,9 @@ class Connection(asyncio.Protocol):
             self._page.data_received(b"")  # or its timer for an idle connection would cut a request short
         self._received += b"" if self._taken else data
         while self._received and not self._taken:
+            if self._with_page and not self._owed:
+                self.transport.pause_reading()
+                break
             if not self._timer:
                 self._expire_in(DEADLINE)
             if self._owed:
@@ -119,7 +126,11 @@ class Connection(asyncio.Protocol):
             if refused := api.check_host(headers) or api.check_length(headers):
                 self._refuse(refused)
             else:
-                self._owed = head.end() + int(length)
+                plain = _upgrade.sub(
+                    b"", head[0]
+                )  # the page's parser would take the body for another protocol
+                self._received = plain + received[head.end() :]
+                self._owed, self._with_page = len(plain) + int(length), True
         elif refused := api.check(method, target, headers, self._operations.token):
             self._refuse(refused)
         elif method == b"GET":
@@ -133,13 +144,19 @@ class Connection(asyncio.Protocol):
 
     def _pass_on(self) -> None:
         if not self._page:
-            self._page = self._operations.page()
+            self._page = self._operations.page(self._page_answered)
             self._page.connection_made(self.transport)
         part, self._received = self._received[: self._owed], self._received[self._owed :]
         self._owed -= len(part)
         if not self._owed:
             self._expire_in(None)  # the page's event stream has no end
         self._page.data_received(part)
+
+    def _page_answered(self) -> None:
+        self._with_page = False
+        if self._received and not self.transport.is_closing():
+            self.transport.resume_reading()
+            self.data_received(b"")
 
     def _take(self) -> None:
         self._taken, self._received, self._event_length = True, b"", None

@@ -46,7 +46,7 @@ async def _serve(ctx: Context, listener: socket.socket, token: str, stop: thread
         _Page(ctx), interface="asgi3", ws="none", lifespan="off", proxy_headers=False, server_header=False,
         log_config=None, log_level="error", access_log=False,
     )  # fmt: skip
-    page = partial(HttpToolsProtocol, config=config, server_state=ServerState(), app_state={})
+    page = partial(_PageProtocol, config, ServerState())
     connections: set[Connection] = set()
     connect = partial(Connection, Operations(token, writer.submit, get, page), connections)
     # asyncio closes the socket that it is given, and this part may be started again.
@@ -79,6 +79,16 @@ def _in_thread(loop: asyncio.AbstractEventLoop, work: Callable[[], object]) -> a
 def _from_thread(loop: asyncio.AbstractEventLoop, call: Callable[..., None], *arguments: object) -> None:
     with suppress(RuntimeError):  # the loop has closed
         loop.call_soon_threadsafe(call, *arguments)
+
+
+class _PageProtocol(HttpToolsProtocol):
+    def __init__(self, config: Config, state: ServerState, answered: Callable[[], None]) -> None:
+        super().__init__(config, state, {})
+        self._answered = answered
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self.loop.call_soon(self._answered)
 
 
 class _Page:

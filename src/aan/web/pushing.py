@@ -17,7 +17,8 @@ GAP = 0.02
 
 
 async def changes(ctx: Context, request: Request) -> Response:
-    return StreamingResponse(_events(ctx, guard.key(ctx, request)), media_type="text/event-stream")
+    events = () if request.method == "HEAD" else _events(ctx, guard.key(ctx, request))
+    return StreamingResponse(events, media_type="text/event-stream")
 
 
 async def _events(ctx: Context, key: str) -> AsyncIterator[bytes]:
