@@ -222,6 +222,39 @@ def test_new_usage_leaves_the_focus_in_its_chart(ctx, visit):
     expect(column).to_be_focused()
 
 
+def test_a_redraw_leaves_the_focus_on_a_link(visit):
+    page = visit()
+    page.evaluate("location.hash = 'report/2026-03-10'")
+    page.get_by_role("link", name="Overview").focus()
+    page.keyboard.press("[")
+    expect(page.locator(".day-head h2")).to_contain_text("March 9,")
+    expect(page.get_by_role("link", name="Overview")).to_be_focused()
+
+
+def test_a_bracket_counts_where_the_layout_types_it_with_altgr_or_option(visit):
+    page = visit()
+    page.evaluate("location.hash = 'report/2026-03-10'")
+    expect(page.locator(".day-head h2")).to_contain_text("March 10,")
+    for held, day in [
+        ({"code": "Digit8", "ctrlKey": True, "altKey": True}, "09"),
+        ({"code": "BracketLeft", "altKey": True}, "09"),
+        ({"code": "Digit5", "altKey": True}, "08"),
+    ]:
+        page.locator("body").dispatch_event("keydown", {"key": "[", **held})
+        assert page.evaluate("location.hash") == f"#report/2026-03-{day}"
+        expect(page.locator(".day-head h2")).to_contain_text(f"March {int(day)},")
+
+
+def test_a_key_that_comes_before_the_first_answer_still_counts(visit):
+    page, held = visit(service_workers="block"), []
+    page.route("**/aan/summary*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/aan/summary*"):
+        page.reload()
+    page.keyboard.press("h")
+    wait_until(lambda: page.evaluate("0") or held)[0].continue_()
+    expect(page.get_by_role("link", name="Health")).to_have_attribute("aria-current", "page")
+
+
 def test_new_usage_leaves_a_list_unfolded(ctx, visit):
     page, use_more = open_report(ctx, visit)
     card = page.locator(".card", has=page.get_by_role("heading", name="Projects"))

@@ -27,11 +27,15 @@ export function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** Replace the children. The focus moves to the new element with the same `data-key`, and the same place among those. */
+/** What an element is known by when it is drawn again. */
+const nameOf = (element) => element.dataset.key ?? element.getAttribute("href") ?? element.getAttribute("aria-label") ?? element.textContent;
+
+/** Replace the children. The focus moves to the new element of the same name, and the same place among those. */
 export function put(parent, ...children) {
-  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
-  const namesakes = () => (key ? [...parent.querySelectorAll(`[data-key="${CSS.escape(key)}"]`)] : []);
-  const place = namesakes().indexOf(document.activeElement);
+  const focused = document.activeElement;
+  const name = focused !== parent && parent.contains(focused) && nameOf(focused);
+  const namesakes = () => (name ? [...parent.querySelectorAll("a, button, input, summary, [tabindex]")].filter((each) => nameOf(each) === name) : []);
+  const place = namesakes().indexOf(focused);
   parent.replaceChildren(...present(children));
   namesakes()[place]?.focus({ preventScroll: true });
 }

@@ -48,7 +48,7 @@ export function header() {
     menu(currentTarget, _("Pause alerts"), [_("Pause alerts"), lengths(pause), { label: _("Until I resume them"), run: () => pause(null) }]);
 
   function render(section, { pending, troubles, paused, paused_until }, lost) {
-    const link = (name, label, mark) => h("a", { href: `#${name}`, "data-key": name, "aria-current": name === section ? "page" : null }, label, mark);
+    const link = (name, label, mark) => h("a", { href: `#${name}`, "aria-current": name === section ? "page" : null }, label, mark);
     draw(bar, [section, pending, troubles, paused], () => [
       h("h1", h("img", { src: "/static/icon.svg", alt: "aan", width: 22, height: 22 })),
       h("nav",

@@ -19,6 +19,12 @@ function showSignedOut(usedLink) {
   addEventListener("focus", () => get("summary").then(() => location.reload(), () => {}));
 }
 
+/** Whether a key is meant for the browser. Many layouts type a bracket with AltGr or Option. */
+function isShortcut({ key, code, ctrlKey, metaKey, altKey }) {
+  const composed = altKey && /^[[\]]$/.test(key) && !code.startsWith("Bracket");
+  return metaKey || ((ctrlKey || altKey) && !composed);
+}
+
 function run() {
   const nothing = { pending: 0, running: 0 };
   const frame = { summary: { ...nothing, with_agents: nothing, sources: [], hosts: [] } };
@@ -78,13 +84,18 @@ function run() {
     ...Object.fromEntries(["/", "f", "n"].map((key) => [key, inInbox(sections.inbox.keys[key])])),
   };
 
-  addEventListener("keydown", (event) => {
-    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || !main.isConnected) return;
-    if (event.target.closest("dialog, input:not([type=checkbox])") || (event.key === "Enter" && event.target.closest("a, button"))) return;
+  function press(event) {
     const action = sections[name].keys?.[event.key] ?? keys[event.key];
     if (!action) return;
     event.preventDefault();
     if (!event.repeat || /^(j|k|Arrow)/.test(event.key)) action(); // a held key must not clear the inbox
+  }
+
+  addEventListener("keydown", (event) => {
+    if (event.defaultPrevented || isShortcut(event) || !main.isConnected) return;
+    if (event.target.closest("dialog, input:not([type=checkbox])") || (event.key === "Enter" && event.target.closest("a, button"))) return;
+    if (name) press(event);
+    else if (Object.hasOwn(keys, event.key)) shown.then(() => press(event)); // no key acts on rows that nobody has seen
   });
   // A held Enter would click each row that moves under the focus.
   addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);
@@ -95,7 +106,7 @@ function run() {
   service.addEventListener("signed-out", () => location.reload());
 
   put(document.body, top.element, main, toasts);
-  summarise().catch(() => {}).then(() => (navigate(), follow()));
+  const shown = summarise().catch(() => {}).then(() => (navigate(), follow()));
 }
 
 async function start() {
