@@ -12,6 +12,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
@@ -171,6 +172,7 @@ class Rule(Struct, frozen=True):
     """Its files change anywhere, not only at their end. Each keeps its memo until it is replaced."""
 
 
+@cache
 def rule(agent: str) -> Rule:
     found: Rule = importlib.import_module(f"aan.agents.{agent}.usage").RULE
     return found

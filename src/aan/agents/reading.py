@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,6 +13,8 @@ import msgspec
 LONGEST_LINE = 32 * 1024 * 1024
 EDGE = 256 * 1024
 """Bytes read at each end of a long file that is seen for the first time."""
+_1970 = datetime.fromtimestamp(0, UTC)
+_parse_time = datetime.fromisoformat
 
 
 class File:
@@ -87,7 +89,11 @@ def columns(db: sqlite3.Connection, table: str) -> set[str]:
 def epoch(timestamp: str, default: float = 0.0) -> float:
     """An ISO 8601 time as epoch seconds."""
     try:
-        return datetime.fromisoformat(timestamp).timestamp()
+        moment = _parse_time(timestamp)
+        if moment.tzinfo is None:
+            return moment.timestamp()
+        since = moment - _1970  # `timestamp` takes twice as long, and a first report asks for every request
+        return since.days * 86400.0 + since.seconds + since.microseconds / 1e6
     except ValueError, OverflowError:
         return default
 
