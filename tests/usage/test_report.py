@@ -207,6 +207,24 @@ def test_a_rebuilt_host_adds_to_its_old_totals_unless_it_reads_the_same_sessions
         assert (spent(ctx, hosts=["far"])[2], spent(ctx, hosts=["other"])[2]) == (output, 20)
 
 
+def test_a_rebuilt_host_that_reads_one_old_session_keeps_what_the_others_used(ctx, user, home):
+    def send(ledger, *names):
+        for name in names:
+            write(home / f"{ledger}/projects/p/{name}.jsonl", *(reply(*pair) for pair in used[name]))
+        far = user.context(database_path=str(home / ledger / "state.db"))
+        far.variables["CLAUDE_CONFIG_DIR"] = str(home / ledger)
+        built(far)
+        for _ in range(2):
+            hosts.accept(ctx, "far", hosts.export(far, tz="UTC"))
+        return built(ctx, hosts=["far"]).totals
+
+    used = {"kept": [("m1", 1)], "purged": [("m2", 20)], "restored": [("m3", 300)]}
+    before = send("old", *used)
+    assert before.output == 321 and send("new", "kept") == before == send("new", "restored")
+    used["kept"] = [("m4", 4000)]
+    assert send("new", "kept").output == 4321 == send("newer", "purged").output
+
+
 @pytest.mark.parametrize(
     "fault",
     [{"date": "soon"}, {"date": "1960-01-01"}, {"input": -1}, {"cache": 2**70}, {"cost_usd": float("inf")}],

@@ -114,7 +114,7 @@ def claim(db: Connection, new: Sequence[Batch]) -> dict[int, dict[int, int]]:
     db.create_function("seen_before", 3, note)
     db.execute(
         "INSERT INTO usage_keys SELECT k.value, ? + b.key FROM json_each(?) b, json_each(b.value) k"
-        " ORDER BY 1, 2 ON CONFLICT DO UPDATE SET batch = batch"
+        " ORDER BY 1, 2 ON CONFLICT (key) DO UPDATE SET batch = batch"
         " WHERE seen_before(excluded.batch, key, batch)",
         (first, f"[{','.join(b.keys for b in new)}]"),
     )
