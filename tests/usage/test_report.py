@@ -218,11 +218,17 @@ def test_a_rebuilt_host_that_reads_one_old_session_keeps_what_the_others_used(ct
             hosts.accept(ctx, "far", hosts.export(far, tz="UTC"))
         return built(ctx, hosts=["far"]).totals
 
-    used = {"kept": [("m1", 1)], "purged": [("m2", 20)], "restored": [("m3", 300)]}
+    used = {
+        "kept": [("m1", 1)],
+        "purged": [("m2", 20)],
+        "restored": [("m3", 300)],
+        "kept/subagents/agent-1": [("m4", 4000)],
+    }
     before = send("old", *used)
-    assert before.output == 321 and send("new", "kept") == before == send("new", "restored")
-    used["kept"] = [("m4", 4000)]
-    assert send("new", "kept").output == 4321 == send("newer", "purged").output
+    assert before.output == 4321
+    for name in ("kept", "kept/subagents/agent-1", "restored"):
+        assert send("new", name) == before
+    assert send("newer", "kept", "kept/subagents/agent-1", "restored") == before == send("newer", "purged")
 
 
 @pytest.mark.parametrize(

@@ -16,14 +16,10 @@ HostRow = tuple[str, str, str, str, str, Origin, int, int, int, float, int, int]
 
 _TAKE_OVER = """
     UPDATE usage_hosts SET
-        input = max(0, input - ?7), cache = max(0, cache - ?8), output = max(0, output - ?9),
-        cost = max(0, cost - ?10), unpriced = max(0, unpriced - ?11), requests = max(0, requests - ?12),
-        sessions = (
-            SELECT json_group_array(value) FROM json_each(sessions)
-            WHERE value NOT IN (SELECT value FROM json_each(?14))
-        )
-    WHERE (host, date, source, model) = (?1, ?2, ?3, ?4) AND ledger != ?13
-        AND EXISTS (SELECT 1 FROM json_each(sessions) WHERE value IN (SELECT value FROM json_each(?14)))
+        input = max(0, input - ?5), cache = max(0, cache - ?6), output = max(0, output - ?7),
+        cost = max(0, cost - ?8), unpriced = max(0, unpriced - ?9), requests = max(0, requests - ?10)
+    WHERE (host, date, source, model) = (?1, ?2, ?3, ?4)
+        AND EXISTS (SELECT 1 FROM json_each(sessions) WHERE value IN (SELECT value FROM json_each(?11)))
 """
 """Takes what a row of `usage_hosts` has gained out of an earlier ledger's row with one of its sessions."""
 
@@ -139,21 +135,20 @@ def replace_host_totals(
     db: Connection, host: str, ledger: str, since: str, rows: Sequence[tuple[HostRow, list[str]]]
 ) -> None:
     """Each row comes with its sessions. Of another ledger's rows, what other sessions used stays."""
-    own, chosen = "FROM usage_hosts WHERE host = ? AND ledger = ? AND date >= ?", (host, ledger, since)
-    before = {row[:6]: row[6:12] for row in db.execute(f"SELECT * {own}", chosen)}
-    db.execute(f"DELETE {own}", chosen)
-    db.execute(
-        "DELETE FROM usage_hosts WHERE host = ? AND ledger != ? AND date >= date(?, '-1 day')"
-        " AND sessions != '[]' AND NOT EXISTS"
-        " (SELECT 1 FROM json_each(sessions) WHERE value NOT IN (SELECT value FROM json_each(?)))",
-        (host, ledger, since, as_json([*sessions for _, sessions in rows])),
+    replaced = (
+        "FROM usage_hosts WHERE host = :host AND date >= date(:since, '-1 day') AND iif("
+        " ledger = :ledger, date >= :since, sessions != '[]' AND NOT EXISTS"
+        " (SELECT 1 FROM json_each(sessions) WHERE value NOT IN (SELECT value FROM json_each(:named))))"
     )
+    named = as_json([*sessions for _, sessions in rows])
+    chosen = {"host": host, "ledger": ledger, "since": since, "named": named}
+    gains: dict[tuple[object, ...], Sequence[float]] = {row[:6]: row[6:] for row, _ in rows}
+    for old in db.execute(f"SELECT * {replaced}", chosen):
+        if gain := gains.get(old[:6]):
+            gains[old[:6]] = [*map(sub, gain, old[6:12], strict=True)]
+    db.execute(f"DELETE {replaced}", chosen)
+    db.executemany(_TAKE_OVER, [(*row[:4], *gains[row[:6]], as_json(sessions)) for row, sessions in rows])
     values = [(*row, ledger, as_json(sessions)) for row, sessions in rows]
-    gains = [
-        (*row[:6], *map(sub, row[6:12], before.get(row[:6], (0,) * 6), strict=True), *row[12:])
-        for row in values
-    ]
-    db.executemany(_TAKE_OVER, gains)
     db.executemany(f"INSERT INTO usage_hosts VALUES ({', '.join('?' * 14)})", values)
 
 
