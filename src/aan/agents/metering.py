@@ -82,7 +82,7 @@ class Log:
         self.line = b""
         """The one that `records` gave last."""
         self.idle = _NO_LINE
-        """The lines that `records` passes over unparsed. It may be changed along the way."""
+        """The lines that `records` passes over unparsed. It may be widened along the way."""
 
     def continues(self) -> bool:
         """Whether the bytes before the offset are still those that were read."""

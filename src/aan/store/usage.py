@@ -104,20 +104,18 @@ def claim(db: Connection, new: Sequence[Batch]) -> dict[int, dict[int, int]]:
     """
     first = db.execute("SELECT coalesce(max(id), 0) + 1 FROM usage_batches").fetchone()[0]
     db.executemany("INSERT INTO usage_batches VALUES (?, ?)", enumerate((b.packed for b in new), first))
-    seen: dict[int, dict[int, int]] = {first + n: {} for n in range(len(new))}
-
-    def note(batch: int, key: int, earlier: int) -> bool:
-        if earlier != batch:
-            seen[batch][key] = earlier
-        return False
-
-    db.create_function("seen_before", 3, note)
+    repeats: list[str] = []
+    db.create_function("note", 1, repeats.append)  # in a Python function, SQLite would swallow a Ctrl-C
     db.execute(
         "INSERT INTO usage_keys SELECT k.value, ? + b.key FROM json_each(?) b, json_each(b.value) k"
         " ORDER BY 1, 2 ON CONFLICT (key) DO UPDATE SET batch = batch"
-        " WHERE seen_before(excluded.batch, key, batch)",
+        " WHERE note(json_array(excluded.batch, key, batch))",
         (first, f"[{','.join(b.keys for b in new)}]"),
     )
+    seen: dict[int, dict[int, int]] = {first + n: {} for n in range(len(new))}
+    for batch, key, earlier in map(msgspec.json.decode, repeats):
+        if earlier != batch:
+            seen[batch][key] = earlier
     return seen
 
 
