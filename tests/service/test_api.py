@@ -210,6 +210,15 @@ def test_requests_that_are_sent_together_are_answered_in_order(port, last, statu
         assert re.findall(rb"HTTP/1.1 (\d+)", stream.read()) == [b"200", b"401", status]
 
 
+def test_a_blank_line_after_the_streams_request_hides_no_disconnect(ctx, port):
+    before = len(ctx.listeners)
+    with open_stream(ctx, port) as client:
+        client.sendall(b"\r\n")
+        wait_until(lambda: len(ctx.listeners) > before)
+        time.sleep(0.05)  # or the line and the close would be read as one
+    wait_until(lambda: len(ctx.listeners) == before, 20)
+
+
 def test_the_head_of_the_pages_stream_ends(ctx, port):
     client = open_stream(ctx, port, "HEAD")
     client.sendall(whole(request()).encode())

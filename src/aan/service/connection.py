@@ -90,7 +90,10 @@ class Connection(asyncio.Protocol):
         self._received += b"" if self._taken else data
         while self._received and not self._taken:
             if self._with_page and not self._owed:
-                self.transport.pause_reading()
+                if self._received.strip():  # a blank line may trail a request, and must not hide a disconnect
+                    self.transport.pause_reading()
+                else:
+                    self._received = b""
                 break
             if not self._timer:
                 self._expire_in(DEADLINE)
