@@ -236,23 +236,27 @@ def test_a_bracket_counts_where_the_layout_types_it_with_altgr_or_option(visit):
     page.evaluate("location.hash = 'report/2026-03-10'")
     expect(page.locator(".day-head h2")).to_contain_text("March 10,")
     for held, day in [
-        ({"code": "Digit8", "ctrlKey": True, "altKey": True}, "09"),
-        ({"code": "BracketLeft", "altKey": True}, "09"),
-        ({"code": "Digit5", "altKey": True}, "08"),
+        ({"ctrlKey": True, "altKey": True}, "09"),
+        ({"metaKey": True}, "09"),
+        ({"ctrlKey": True}, "09"),
+        ({"altKey": True}, "08"),
     ]:
         page.locator("body").dispatch_event("keydown", {"key": "[", **held})
         assert page.evaluate("location.hash") == f"#report/2026-03-{day}"
         expect(page.locator(".day-head h2")).to_contain_text(f"March {int(day)},")
 
 
-def test_a_key_that_comes_before_the_first_answer_still_counts(visit):
+def test_of_the_keys_that_come_before_the_first_answer_only_the_first_counts(visit):
     page, held = visit(service_workers="block"), []
-    page.route("**/aan/summary*", lambda route: held.append(route), times=1)
-    with page.expect_request("**/aan/summary*"):
-        page.reload()
-    page.keyboard.press("h")
-    wait_until(lambda: page.evaluate("0") or held)[0].continue_()
-    expect(page.get_by_role("link", name="Health")).to_have_attribute("aria-current", "page")
+    page.route("**/aan/summary*", lambda route: held.append(route))
+    page.reload()
+    expect(page.locator("main")).to_be_attached()
+    page.keyboard.type("/shop")
+    expect(page.get_by_role("searchbox")).to_have_count(0)
+    page.unroute_all(behavior="ignoreErrors")  # which lets the held requests go
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    expect(page.get_by_role("link", name="Inbox")).to_have_attribute("aria-current", "page")
+    expect(page.get_by_role("menu")).to_have_count(0)
 
 
 def test_new_usage_leaves_a_list_unfolded(ctx, visit):

@@ -20,16 +20,15 @@ function showSignedOut(usedLink) {
 }
 
 /** Whether a key is meant for the browser. Many layouts type a bracket with AltGr or Option. */
-function isShortcut({ key, code, ctrlKey, metaKey, altKey }) {
-  const composed = altKey && /^[[\]]$/.test(key) && !code.startsWith("Bracket");
-  return metaKey || ((ctrlKey || altKey) && !composed);
+function isShortcut({ key, ctrlKey, metaKey, altKey }) {
+  return metaKey || (altKey ? !["[", "]"].includes(key) : ctrlKey);
 }
 
 function run() {
   const nothing = { pending: 0, running: 0 };
   const frame = { summary: { ...nothing, with_agents: nothing, sources: [], hosts: [] } };
   const [top, main, trouble] = [header(), h("main"), h("div.trouble", { role: "alert" })];
-  let [name, lost] = ["", false];
+  let [name, lost, early] = ["", false, null];
 
   function render() {
     top.render(name, frame.summary, lost);
@@ -95,7 +94,7 @@ function run() {
     if (event.defaultPrevented || isShortcut(event) || !main.isConnected) return;
     if (event.target.closest("dialog, input:not([type=checkbox])") || (event.key === "Enter" && event.target.closest("a, button"))) return;
     if (name) press(event);
-    else if (Object.hasOwn(keys, event.key)) shown.then(() => press(event)); // no key acts on rows that nobody has seen
+    else if (event.key !== "Shift") early ??= event; // what follows the first may be text for the field that it opens
   });
   // A held Enter would click each row that moves under the focus.
   addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);
@@ -106,7 +105,11 @@ function run() {
   service.addEventListener("signed-out", () => location.reload());
 
   put(document.body, top.element, main, toasts);
-  const shown = summarise().catch(() => {}).then(() => (navigate(), follow()));
+  summarise().catch(() => {}).then(() => {
+    navigate();
+    follow();
+    if (early && Object.hasOwn(keys, early.key)) press(early); // no key acts on rows that nobody has seen
+  });
 }
 
 async function start() {
