@@ -218,3 +218,31 @@ def test_any_document_gains_the_entry_and_is_restored_byte_for_byte(document, ga
     added = jsonc.add(text, "plugin", "ours")
     assert jsonc.loads(added) == {**document, "plugin": ["ours", *document.get("plugin", [])]}
     assert jsonc.remove(added, "plugin", "ours") == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{\n  "theme": "mine"\n}\n',
+        '// top\r\n{\r\n\t"a": 1, /* x */\r\n\t"b": [2] // last\r\n}\r\n',
+        '{\n  // why\n  "a": 1\n}',
+        TUI,
+    ],
+)
+def test_geminis_hooks_move_to_its_settings_after_an_upgrade(user, text):
+    path = write(user, "gemini", "settings.json", text)
+    before, extension = snapshot(path.parent), path.parent / "extensions/aan"
+    fake_program("gemini", "echo 0.72.0")
+    run(user, "gemini")
+    assert extension.exists() and path.read_bytes() == before[path]
+
+    fake_program("gemini", "echo 0.74.1")
+    run(user, "gemini")
+    assert not extension.exists() and "Notification" in jsonc.loads(path.read_text())["hooks"]
+    moved = snapshot(path.parent)
+    fake_program("gemini", "exit 1")
+    run(user, "gemini")
+    assert snapshot(path.parent) == moved
+
+    run(user, "gemini", remove=True)
+    assert path.read_bytes() == before[path]

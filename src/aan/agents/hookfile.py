@@ -56,14 +56,18 @@ def rewritten(path: Path, text: str) -> Edit:
     return Edit(path, "\ufeff" + text if marked else text)
 
 
-def edit(path: Path, change: Callable[[Json], None]) -> list[Edit]:
+def edit(path: Path, change: Callable[[Json], None], comments: bool = False) -> list[Edit]:
     """Apply `change` to the document. What it leaves alone keeps its layout."""
-    document = load(path)
+    loads, patch = (jsonc.loads, jsonc.patch) if comments else (json.loads, jsonpatch.patch)
+    document = load(path, loads)
     change(document)
-    if document == load(path):
+    if document == load(path, loads):
         return []
     old = read_text(path) or ""
-    return [rewritten(path, jsonpatch.patch(old if old.strip() else "{}\n", document))]
+    try:
+        return [rewritten(path, patch(old if old.strip() else "{}\n", document))]
+    except ValueError as error:
+        raise refusal(path, str(error)) from None
 
 
 def section(document: Json, name: str) -> Json:
@@ -77,7 +81,11 @@ def items(document: Json, name: str) -> list[Any]:
 
 
 def plan(
-    path: Path, agent: str, wanted: Mapping[str, Json], under: tuple[str, ...] = ("hooks",)
+    path: Path,
+    agent: str,
+    wanted: Mapping[str, Json],
+    under: tuple[str, ...] = ("hooks",),
+    comments: bool = False,
 ) -> list[Edit]:
     """Make `wanted`, one group for each event, all that aan has in the table of events at the keys `under`.
 
@@ -106,15 +114,17 @@ def plan(
         if not events:
             del parent[under[-1]]
 
-    return edit(path, change)
+    return edit(path, change, comments)
 
 
 def installed(path: Path, agent: str, under: tuple[str, ...] = ("hooks",)) -> list[Found]:
     return list(_ours(load(path), path, agent, under))
 
 
-def commands(path: Path, agent: str, under: tuple[str, ...] = ("hooks",)) -> list[str]:
-    return sorted({handler["command"] for *_, handler in installed(path, agent, under)})
+def commands(
+    path: Path, agent: str, under: tuple[str, ...] = ("hooks",), loads: Callable[..., Any] = json.loads
+) -> list[str]:
+    return sorted({handler["command"] for *_, handler in _ours(load(path, loads), path, agent, under)})
 
 
 def has_others(path: str, event: str, agent: str) -> bool:

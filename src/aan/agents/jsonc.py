@@ -1,8 +1,10 @@
-"""Adds one string to a list in a JSON file with comments, and takes it out again, byte for byte."""
+"""Edits a JSON file with comments so that the edit can be undone, byte for byte."""
 
 import json
 import re
 from typing import Any
+
+from aan.agents import jsonpatch
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _COMMENTS = re.compile(rf"{_STRING}|(//[^\n]*|/\*.*?\*/)", re.DOTALL)
@@ -13,6 +15,21 @@ _TOKENS = re.compile(rf"{_STRING}|\S")
 def loads(text: str, **options: Any) -> Any:
     """An error has the line's number in the text as it was given."""
     return json.loads(_blank(_TRAILING_COMMAS, _blank(_COMMENTS, text)).rstrip() or "{}", **options)
+
+
+def patch(text: str, document: Any) -> str:
+    """Like `jsonpatch.patch`. A comment among the things that change is a ValueError."""
+    bare = _blank(_TRAILING_COMMAS, _blank(_COMMENTS, text))
+    new = jsonpatch.patch(bare, document)
+    same = _alike(bare, new)
+    start = len(bare[:same].rstrip())  # blanks may be a comment, which stays whole
+    kept = _alike(bare[start:][::-1], new[start:][::-1])
+    result = text[:start] + new[start : len(new) - kept] + text[len(text) - kept :]
+    if [*filter(None, _COMMENTS.findall(result))] != [*filter(None, _COMMENTS.findall(text))]:
+        raise ValueError("an edit would lose a comment")
+    if loads(result) != document:
+        raise ValueError("its comments are in the way of an edit")
+    return result
 
 
 def add(text: str, key: str, item: str) -> str:
@@ -47,6 +64,11 @@ def remove(text: str, key: str, item: str) -> str:
 def _member(key: str, item: str) -> str:
     """The spaces tell a list that we made from an empty one that we filled."""
     return f"{json.dumps(key)}: [ {json.dumps(item)} ]"
+
+
+def _alike(a: str, b: str) -> int:
+    """The length of their common start."""
+    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def _blank(pattern: re.Pattern[str], text: str) -> str:

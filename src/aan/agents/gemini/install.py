@@ -1,4 +1,8 @@
-"""Installs the hook as an extension of Gemini CLI. Hooks in its settings do not fire in untrusted folders."""
+"""Installs the hook in Gemini CLI.
+
+Hooks in its settings do not fire in untrusted folders, so an extension is better. Newer versions load only
+the extensions that they installed themselves.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,9 +13,11 @@ lazy from aan.agents import hookfile, jsonc
 lazy from aan.agents.launcher import Launcher
 lazy from aan.agents.protocol import Edit, Env
 lazy from aan.core.checks import Check
+lazy from aan.system import programs
 lazy from aan.system.files import read_text
 
 _EVENTS = ("SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent", "SessionEnd")
+_SETTINGS_SINCE = (0, 73)
 _MANIFEST = {"name": "aan", "version": "1.0.0", "description": "Tells aan when Gemini needs you."}
 
 
@@ -20,6 +26,29 @@ def folder(env: Env) -> Path:
 
 
 def plan(env: Env, launcher: Launcher | None) -> list[Edit]:
+    path, was_in_settings = folder(env) / "settings.json", bool(_in_settings(env))
+    version = programs.version("gemini", env) if launcher else None
+    if launcher and (version >= _SETTINGS_SINCE if version else was_in_settings):
+        wanted = dict.fromkeys(_EVENTS, _group(launcher))
+        return hookfile.plan(path, "gemini", wanted, comments=True) + _extension(env, None)
+    removal = hookfile.plan(path, "gemini", {}, comments=True) if was_in_settings else []
+    return removal + _extension(env, launcher)
+
+
+def _group(launcher: Launcher) -> hookfile.Json:
+    """The status line shows a running hook's name, or else its whole command."""
+    command = launcher.command("powershell")
+    return {"hooks": [{"name": "aan", "type": "command", "command": command, "timeout": 5000}]}
+
+
+def _in_settings(env: Env) -> list[str]:
+    path = folder(env) / "settings.json"
+    with suppress(AanError):
+        return hookfile.commands(path, "gemini", loads=jsonc.loads)
+    return []
+
+
+def _extension(env: Env, launcher: Launcher | None) -> list[Edit]:
     manifest = _paths(env)[0]
     if (found := hookfile.load(manifest)) and found.get("description") != _MANIFEST["description"]:
         if launcher:
@@ -27,14 +56,7 @@ def plan(env: Env, launcher: Launcher | None) -> list[Edit]:
         return []
     texts: list[str | None] = [None, None]
     if launcher:
-        # The status line shows a running hook's name, or else its whole command.
-        handler = {
-            "name": "aan",
-            "type": "command",
-            "command": launcher.command("powershell"),
-            "timeout": 5000,
-        }
-        wanted = {"hooks": {event: [{"hooks": [handler]}] for event in _EVENTS}}
+        wanted = {"hooks": {event: [_group(launcher)] for event in _EVENTS}}
         texts = [json.dumps(document, indent=2) + "\n" for document in (_MANIFEST, wanted)]
     return [
         Edit(path, text) for path, text in zip(_paths(env), texts, strict=True) if read_text(path) != text
@@ -42,7 +64,7 @@ def plan(env: Env, launcher: Launcher | None) -> list[Edit]:
 
 
 def commands(env: Env) -> list[str]:
-    return hookfile.commands(_paths(env)[1], "gemini")
+    return _in_settings(env) or hookfile.commands(_paths(env)[1], "gemini")
 
 
 def checks(env: Env) -> list[Check]:
@@ -52,10 +74,11 @@ def checks(env: Env) -> list[Check]:
     found = []
     if hooks.get("enabled") is False or "aan" in hookfile.items(hooks, "disabled"):
         found.append(("Its hooks are switched off.", f"Change hooksConfig in {path}."))
-    if hookfile.section(settings, "security").get("allowedExtensions"):
+    is_extension = not _in_settings(env)
+    if is_extension and hookfile.section(settings, "security").get("allowedExtensions"):
         found.append(("Only listed extensions load.", f"Remove security.allowedExtensions from {path}."))
     rules = hookfile.items(hookfile.section(enablement, "aan"), "overrides")
-    if any(str(rule).startswith("!") for rule in rules):
+    if is_extension and any(str(rule).startswith("!") for rule in rules):
         found.append(("The extension is disabled in some folders.", "Run `gemini extensions enable aan`."))
     return [Check("gemini hooks", "error", finding, fix) for finding, fix in found]
 
