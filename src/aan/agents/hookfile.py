@@ -117,14 +117,16 @@ def plan(
     return edit(path, change, comments)
 
 
-def installed(path: Path, agent: str, under: tuple[str, ...] = ("hooks",)) -> list[Found]:
-    return list(_ours(load(path), path, agent, under))
+def installed(
+    path: Path, agent: str, under: tuple[str, ...] = ("hooks",), comments: bool = False
+) -> list[Found]:
+    return list(_ours(load(path, jsonc.loads if comments else json.loads), path, agent, under))
 
 
 def commands(
-    path: Path, agent: str, under: tuple[str, ...] = ("hooks",), loads: Callable[..., Any] = json.loads
+    path: Path, agent: str, under: tuple[str, ...] = ("hooks",), comments: bool = False
 ) -> list[str]:
-    return sorted({handler["command"] for *_, handler in _ours(load(path, loads), path, agent, under)})
+    return sorted({handler["command"] for *_, handler in installed(path, agent, under, comments)})
 
 
 def has_others(path: str, event: str, agent: str) -> bool:

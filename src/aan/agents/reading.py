@@ -92,7 +92,7 @@ def epoch(timestamp: str, default: float = 0.0) -> float:
         moment = _parse_time(timestamp)
         if moment.tzinfo is None:
             return moment.timestamp()
-        since = moment - _1970  # `timestamp` takes twice as long, and a first report asks for every request
+        since = moment - _1970  # `timestamp` is slower, and a first report asks for every request
         return since.days * 86400.0 + since.seconds + since.microseconds / 1e6
     except ValueError, OverflowError:
         return default

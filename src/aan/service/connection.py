@@ -129,9 +129,8 @@ class Connection(asyncio.Protocol):
             if refused := api.check_host(headers) or api.check_length(headers):
                 self._refuse(refused)
             else:
-                plain = _upgrade.sub(
-                    b"", head[0]
-                )  # the page's parser would take the body for another protocol
+                # After an Upgrade header, the page's parser would take the body for another protocol.
+                plain = _upgrade.sub(b"", head[0])
                 self._received = plain + received[head.end() :]
                 self._owed, self._with_page = len(plain) + int(length), True
         elif refused := api.check(method, target, headers, self._operations.token):

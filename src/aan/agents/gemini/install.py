@@ -44,7 +44,7 @@ def _group(launcher: Launcher) -> hookfile.Json:
 def _in_settings(env: Env) -> list[str]:
     path = folder(env) / "settings.json"
     with suppress(AanError):
-        return hookfile.commands(path, "gemini", loads=jsonc.loads)
+        return hookfile.commands(path, "gemini", comments=True)
     return []
 
 
